@@ -1,0 +1,1 @@
+"""One file a command. Each parses its options and calls the modules beside this package."""

@@ -1,0 +1,101 @@
+"""Names the commands. Each is imported only when it is run, which keeps start-up short."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from rhapsode.console import say
+from rhapsode.errors import RhapsodeError
+
+_COMMANDS = {
+    "train": ("rhapsode_train.command:train", "Learn a corpus and write a model file."),
+    "eval": ("rhapsode.commands:evaluate", "Score a model on a text, in bits a character."),
+    "sample": ("rhapsode.commands:sample", "Print raw text from a model."),
+    "report": ("rhapsode.report.command:report", "Write a page that compares models."),
+    "prune": ("rhapsode_bot.commands.prune:prune", "Samples in, best parts out."),
+    "compose": ("rhapsode_bot.commands.compose:compose", "Print finished posts from a model."),
+    "post": ("rhapsode_bot.commands.post:post", "Samples in, posts out."),
+    "init": ("rhapsode_bot.commands.init:init", "Write a config that rehearses."),
+    "login": ("rhapsode_bot.commands.login:login", "Connect an account."),
+    "check": ("rhapsode_bot.commands.check:check", "Prove the set-up without posting."),
+    "run": ("rhapsode_bot.commands.run:run", "Post on a schedule."),
+    "status": ("rhapsode_bot.commands.status:status", "Say how the bots are doing."),
+    "queue": ("rhapsode_bot.commands.queue:app", "List, add and review posts."),
+    "web": ("rhapsode_bot.commands.web:web", "Try models and review posts in a browser."),
+}
+_CORPUS_COMMANDS = {
+    "text": ("rhapsode_corpora.commands:text", "Print exactly what a model would learn from."),
+    "stats": ("rhapsode_corpora.commands:stats", "Size, alphabet, authors and repetition."),
+    "grid": ("rhapsode_corpora.commands:grid", "Draw which words repeat."),
+    "timeline": ("rhapsode_bot.commands.timeline:timeline", "Fetch your own public posts."),
+    "playlist": ("rhapsode_corpora.commands:playlist", "Fetch the lyrics of your playlists."),
+}
+_TRAIN_RNN_USAGE = """\
+Usage: train-rnn.py --train PREFIX CORPUS [options]     writes PREFIX.h5
+       train-rnn.py --predict MODEL SEEDS [options]     prints samples, each ended by NUL
+Add --help to either for its options."""
+
+
+def _app(name: str, summary: str, commands: dict[str, tuple[str, str]]) -> App:
+    app = App(name=name, help=summary, default_parameter=Parameter(negative=()))
+    for order, (command, (target, line)) in enumerate(commands.items()):
+        app.command(target, name=command, help=line, sort_key=order)
+    return app
+
+
+def _run(app: App, arguments: Sequence[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Whatever the locale, the next program expects UTF-8.
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        status = app(arguments, exit_on_error=False, print_error=False, result_action="return_value")
+        sys.stdout.flush()
+    except CycloptsError as error:
+        say(f"rhapsode: {' '.join(str(error).split())} See --help.")
+        return 2
+    except RhapsodeError as error:
+        say(f"rhapsode: {error}")
+        return 1
+    except BrokenPipeError:
+        # The reader has what it wanted. Python flushes once more at exit, so give it somewhere to write.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        say(f"rhapsode: {where}{error.strerror or error}. Check the path, its permissions and the free space.")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return status or 0
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, which returns its exit status or nothing."""
+    app = _app("rhapsode", "Learn the voice of a corpus and post new lines in it.", _COMMANDS)
+    app.command(_app("corpus", "Look at a corpus, or fetch one.", _CORPUS_COMMANDS))
+    return _run(app, sys.argv[1:] if arguments is None else arguments)
+
+
+def train_rnn() -> int:
+    mode, *arguments = sys.argv[1:] or [""]
+    if mode == "--train":
+        return main(["train", *arguments])
+    if mode == "--predict":
+        predict = {"predict": ("rhapsode_corpora.predict:predict", "Continue the seeds.")}
+        return _run(_app("train-rnn.py", "", predict), ["predict", *arguments])
+    if mode in ("-h", "--help"):
+        print(_TRAIN_RNN_USAGE)
+        return 0
+    say(_TRAIN_RNN_USAGE)
+    return 2
+
+
+def twitter() -> int:
+    return main(["post", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

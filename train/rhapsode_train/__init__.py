@@ -1,0 +1,1 @@
+"""Documents to a model file. The only package that imports Keras."""
