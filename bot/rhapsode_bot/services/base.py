@@ -1,0 +1,125 @@
+"""What every service offers, and the four things that a failure can mean.
+
+A service never sleeps and never repeats a post by itself: whether and when to send again is the caller's
+decision. All times are aware datetimes by this machine's clock. No message or record here holds a secret.
+"""
+
+from collections.abc import Container
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, Protocol
+
+from rhapsode.errors import RhapsodeError
+from rhapsode_bot.lengths import Limit
+
+# From the widest audience to the narrowest.
+Visibility = Literal["public", "unlisted", "private", "direct"]
+
+
+class ServiceError(RhapsodeError):
+    """Always one of the four kinds below. A call that only reads raises TryLater or NeedsOwner."""
+
+
+class TryLater(ServiceError):
+    """Nothing was posted by this call, and the same call may work later.
+
+    `retry_at` is when a rate limit ends, if the server said.
+    """
+
+    def __init__(self, message: str, retry_at: datetime | None = None) -> None:
+        super().__init__(message)
+        self.retry_at = retry_at
+
+
+class Refused(ServiceError):
+    """This post was not stored and never will be. The account is fine, so the next post may go out."""
+
+
+class Duplicate(Refused):
+    """Refused because the account has this text already. After an unknown outcome: that attempt landed."""
+
+
+class NeedsOwner(ServiceError):
+    """Nothing was posted, and nothing will be until a person acts: a revoked token, no credit, a move."""
+
+
+class UnknownOutcome(ServiceError):
+    """The post may be stored, now or some time from now. Wait, then ask `Service.find`."""
+
+
+@dataclass(frozen=True)
+class Account:
+    id: str  # Such as "mastodon:example.org:1093". It outlives new tokens and a change of name.
+    name: str  # Such as "@kjv@example.org", for people.
+    marked_as_bot: bool | None = None  # None where the service does not tell.
+
+
+@dataclass(frozen=True)
+class Post:
+    """Exactly what is sent. A service without visibilities or content warnings ignores those."""
+
+    text: str
+    visibility: Visibility = "unlisted"
+    content_warning: str = ""
+    reply_to: str = ""  # A `Mention.target`.
+
+
+@dataclass(frozen=True)
+class Receipt:
+    id: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Mention:
+    id: str
+    text: str  # Plain, without the @names in it.
+    author_id: str  # Stable within the service.
+    author: str  # Such as "@ann@example.org", for people.
+    is_bot: bool
+    nobot: bool  # The author's profile says #nobot.
+    visibility: Visibility
+    thread: str  # The same for every mention under one root post.
+    time: datetime
+    target: str  # Opaque, and safe to store: the `Post.reply_to` of an answer.
+    opening: str  # What the text of an answer must start with to reach the author alone; may be empty.
+
+
+@dataclass(frozen=True)
+class Inbox:
+    mentions: tuple[Mention, ...]  # Oldest first.
+    cursor: str  # Never empty. Store it once the mentions are dealt with.
+
+
+class Service(Protocol):
+    """One account. Making one costs no request. Use it from one thread at a time."""
+
+    name: str  # "mastodon", "x" or "bluesky"
+    can_reply: bool  # Whether `mentions` and `Post.reply_to` may be used.
+
+    def account(self) -> Account:
+        """Whose account this is, which proves the credentials. Asked once, then remembered."""
+
+    def limit(self) -> Limit:
+        """How long a post may be here. Asked once, if at all, then remembered."""
+
+    def new_key(self) -> str:
+        """A fresh key for a delivery, to be stored before `send`. Costs no request.
+
+        Once an attempt's outcome was unknown, keep its key for good. Until then take a new one for each
+        attempt, because some servers answer a key that they have seen with the same old error.
+        """
+
+    def send(self, post: Post, key: str) -> Receipt:
+        """Make one attempt to post. Raises TryLater, Refused, NeedsOwner or UnknownOutcome."""
+
+    def find(self, post: Post, key: str, attempted: datetime, known: Container[str] = ()) -> Receipt | None:
+        """Look for a post whose first attempt with an unknown outcome began at `attempted`.
+
+        None means absent after a complete look. An incomplete look raises TryLater or NeedsOwner, and
+        the outcome stays unknown. Clocks differ, so a somewhat older post with the same text counts too,
+        unless its `Receipt.id` is in `known`, the ids that belong to other deliveries.
+        """
+
+    def mentions(self, cursor: str) -> Inbox:
+        """The mentions after `cursor`. An empty cursor gives none, and a cursor that stands for now."""
