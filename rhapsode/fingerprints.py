@@ -1,0 +1,218 @@
+"""Hashes of a corpus: enough to tell a copy or an invented word, without holding the text.
+
+Model files store these arrays, so a change to how they are made needs a new format version.
+"""
+
+import zlib
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain
+from typing import NamedTuple, Self
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from rhapsode.text import normalise
+from rhapsode.units import STOP, UNSPACED, WORD, Role, fold, role_of, text_start, words
+
+__all__ = ["WORD", "Fingerprints", "words"]
+
+# The copy rule: no run of LONG_RUN words, and no run of SHORT_RUN that is over SHARE of its sentence or line.
+SHORT_RUN, LONG_RUN, SHARE = 6, 16, 0.7
+_WIDEST = int((LONG_RUN - 1) / SHARE)  # Words. In anything wider, a run over the share is long as well.
+_LOOK_BACK = 400  # Characters, ample for that many words.
+_LONGEST_PREFIX = 40
+
+# Each place in the corpus has a 64-bit key: 34 bits for the six words that start there, then 3 bits for each
+# of the next ten. Sorted, the keys are a hashed suffix array: the more leading bits a key shares with its
+# neighbour, the longer the run they share. A collision can only make a run look longer.
+_MIXERS = np.array([pow(0x9E3779B97F4A7C15, n + 1, 2**64) for n in range(SHORT_RUN)], np.uint64)
+_PLACES = np.array([8**n for n in reversed(range(LONG_RUN - SHORT_RUN))], np.uint64)
+_AGREEMENT = np.array([8**n for n in range(LONG_RUN - SHORT_RUN + 1)], np.uint64)
+_HEAD = np.uint64(2**64 - 2**30)
+
+_SYMBOL = regex.compile(r"\p{So}")
+
+
+class _Piece(NamedTuple):
+    """The words between two places where a post could be cut."""
+
+    start: int
+    end: int
+    words: list[str]
+
+
+class Fingerprints:
+    """What a model remembers of its corpus. Each array is sorted."""
+
+    def __init__(
+        self,
+        runs: NDArray[np.uint64],
+        lines: NDArray[np.uint32],
+        vocabulary: NDArray[np.uint32],
+        prefixes: NDArray[np.uint32],
+    ) -> None:
+        self._runs, self._lines, self._vocabulary, self._prefixes = runs, lines, vocabulary, prefixes
+
+    @classmethod
+    def of(cls, documents: Sequence[str]) -> Self:
+        stream = array("I")
+        lines: set[int] = set()
+        vocabulary: set[str] = set()
+        for document in documents:
+            whole: list[str] = []  # Only as much as shows whether the document is short.
+            for line in document.split("\n"):
+                begin = text_start(line)
+                found = words(line[begin:]) or _SYMBOL.findall(line)
+                vocabulary.update(found)
+                if found and role_of(line) is Role.TEXT:
+                    stream.extend(map(zlib.crc32, map(str.encode, found)))
+                    whole += found[: LONG_RUN - len(whole)]
+                    if len(found) < LONG_RUN:
+                        lines.add(_hash(" ".join(found)))
+            lines.add(_hash(" ".join(whole)))
+            stream.append(0)  # No run goes on into the next document.
+        runs = _keys(stream)
+        runs.sort()
+        prefixes = {_hash(prefix) for word in vocabulary for prefix in accumulate(word[:_LONGEST_PREFIX])}
+        return cls(runs, _sorted(lines), _sorted(set(map(_hash, vocabulary))), _sorted(prefixes))
+
+    def arrays(self) -> dict[str, NDArray[np.uint32] | NDArray[np.uint64]]:
+        """What to store: the arguments that make these fingerprints again."""
+        return {
+            "runs": self._runs,
+            "lines": self._lines,
+            "vocabulary": self._vocabulary,
+            "prefixes": self._prefixes,
+        }
+
+    def copied(self, post: str) -> bool:
+        """Whether a finished post breaks the copy rule, or holds nothing but lines of the corpus."""
+        lines = list(_lines(normalise(post)))
+        pieces = list(chain.from_iterable(lines))
+        if not pieces:
+            return False
+        if self._is_line(pieces) or all(map(self._is_line, lines)):
+            return True
+        runs = self._run_lengths(pieces)
+        return any(_overlaps(runs, first, last) for _, first, last in _stretches(pieces))
+
+    def first_leak(self, text: str, start: int = 0) -> int | None:
+        """Where to draw again from, so that no post cut from `text` is a copy; None if there is no need.
+
+        What ends before `start` has passed already, and an unfinished last sentence is left for later.
+        """
+        offset = max(0, start - _LOOK_BACK)
+        text, start = text[offset:], start - offset
+        pieces = [piece for line in _lines(text, finished_only=True) for piece in line]
+        if not pieces or pieces[-1].end <= start:
+            return None
+        runs = self._run_lengths(pieces)
+        for stretch, first, last in _stretches(pieces, start):
+            if _overlaps(runs, first, last) or self._is_line(stretch):
+                return offset + max(start, stretch[-1].start)
+        return None
+
+    def knows_word(self, word: str) -> bool:
+        return _holds(self._vocabulary, fold(word)) or _has_no_spelling(word)
+
+    def begins_word(self, prefix: str) -> bool:
+        return (
+            not prefix or _holds(self._prefixes, fold(prefix)[:_LONGEST_PREFIX]) or _has_no_spelling(prefix)
+        )
+
+    def unknown_words(self, text: str) -> list[str]:
+        return [word for word in words(text) if not self.knows_word(word)]
+
+    def _is_line(self, pieces: Sequence[_Piece]) -> bool:
+        return _holds(self._lines, " ".join(word for piece in pieces for word in piece.words))
+
+    def _run_lengths(self, pieces: Sequence[_Piece]) -> list[int]:
+        """For each word, the length of the longest run of the corpus that ends on it, or 0 if it is short."""
+        keys = _keys([_hash(word) for piece in pieces for word in piece.words])
+        after = self._runs.searchsorted(keys)
+        nearest = np.minimum(*(self._runs.take(at, mode="clip") ^ keys for at in (after - 1, after)))
+        ahead = (LONG_RUN - _AGREEMENT.searchsorted(nearest, side="right")).tolist()
+        behind, reach = [0] * len(keys), SHORT_RUN - 1
+        for first in reversed(range(len(keys))):
+            # Three bits a word often agree by chance, but a real run's tail is a run too.
+            reach = min(ahead[first], reach + 1, max(len(keys) - first, SHORT_RUN - 1))
+            for length in range(SHORT_RUN, reach + 1):
+                behind[first + length - 1] = length
+        return behind
+
+
+def _hash(text: str) -> int:
+    return zlib.crc32(text.encode())
+
+
+def _sorted(hashes: set[int]) -> NDArray[np.uint32]:
+    return np.sort(np.fromiter(hashes, np.uint32, len(hashes)))
+
+
+def _holds(hashes: NDArray[np.uint32], text: str) -> bool:
+    view, wanted = hashes.data, _hash(text)  # For one value, bisect is quicker than a call into NumPy.
+    at = bisect_left(view, wanted)
+    return at < len(view) and view[at] == wanted
+
+
+def _has_no_spelling(word: str) -> bool:
+    return word.isnumeric() or bool(UNSPACED.search(word))
+
+
+def _keys(hashes: Sequence[int]) -> NDArray[np.uint64]:
+    """The key of each place in a stream of word hashes."""
+    padded = np.zeros(len(hashes) + LONG_RUN - 1, np.uint64)
+    padded[: len(hashes)] = hashes
+    keys = np.correlate(padded[: len(hashes) + SHORT_RUN - 1], _MIXERS)
+    keys &= _HEAD
+    padded &= np.uint64(7)
+    keys |= np.correlate(padded[SHORT_RUN:], _PLACES)
+    return np.asarray(keys, np.uint64)
+
+
+def _lines(text: str, *, finished_only: bool = False) -> Iterator[list[_Piece]]:
+    """The pieces of each line that has words and is no mark or heading."""
+    offset = 0
+    for line in text.split("\n"):
+        if role_of(line.strip()) is Role.TEXT:
+            is_open = finished_only and offset + len(line) == len(text)
+            if pieces := _pieces(line, offset, is_open):
+                yield pieces
+        offset += len(line) + 1
+
+
+def _pieces(line: str, offset: int, is_open: bool) -> list[_Piece]:
+    begin = text_start(line)
+    ends = [stop.end() for stop in STOP.finditer(line, begin)]
+    if not is_open and len(line) not in ends:
+        ends.append(len(line))
+    pieces, start = [], 0
+    for end in ends:
+        if found := words(line[max(start, begin) : end]):
+            # A line without a stop is finished only by its line end, so that belongs to the piece.
+            pieces.append(_Piece(offset + start, offset + end + (end == len(line) and not is_open), found))
+        start = end
+    if ends and not pieces and (symbols := _SYMBOL.findall(line)):
+        return [_Piece(offset, offset + len(line) + 1, symbols)]
+    return pieces
+
+
+def _stretches(pieces: Sequence[_Piece], start: int = 0) -> Iterator[tuple[Sequence[_Piece], int, int]]:
+    """Each piece that ends after `start`, alone and with its forerunners, and the words that they span."""
+    bounds = list(accumulate((len(piece.words) for piece in pieces), initial=0))
+    for last, piece in enumerate(pieces):
+        if piece.end > start:
+            widest = min(last, bisect_left(bounds, bounds[last + 1] - _WIDEST))
+            for first in range(widest, last + 1):
+                yield pieces[first : last + 1], bounds[first], bounds[last + 1]
+
+
+def _overlaps(runs: list[int], first: int, last: int) -> bool:
+    """Whether the words from `first` up to `last` break the rule on runs."""
+    if max(runs[first:last]) >= LONG_RUN:
+        return True
+    longest = max(map(min, runs[first:last], range(1, last - first + 1)))
+    return longest >= SHORT_RUN and longest / (last - first) > SHARE
