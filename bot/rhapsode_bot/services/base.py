@@ -4,12 +4,13 @@ A service never sleeps and never repeats a post by itself: whether and when to s
 decision. All times are aware datetimes by this machine's clock. No message or record here holds a secret.
 """
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal, Protocol
 
 from rhapsode.errors import RhapsodeError
+from rhapsode_bot.credentials import Credentials
 from rhapsode_bot.lengths import Limit
 
 # From the widest audience to the narrowest.
@@ -123,3 +124,24 @@ class Service(Protocol):
 
     def mentions(self, cursor: str) -> Inbox:
         """The mentions after `cursor`. An empty cursor gives none, and a cursor that stands for now."""
+
+    def rules(self) -> list[str]:
+        """What the owner of a bot must know here, a line each."""
+
+
+class Ask(Protocol):
+    """Puts a question to the owner. Only an optional one can come back empty."""
+
+    def __call__(self, question: str, *, secret: bool = False, optional: bool = False) -> str: ...
+
+
+@dataclass(frozen=True)
+class Provider:
+    """A kind of service, before there is an account."""
+
+    keys: tuple[str, ...]  # What it needs in credentials.py.
+    limit: Limit  # The usual one, for rehearsals. `Service.limit` has the account's own.
+    connect: Callable[[Credentials, timedelta], Service]  # The time-out is of one request.
+    login: Callable[[Ask, timedelta], dict[str, str]]  # Returns the values of `keys`.
+    dollars_a_post: float = 0.0
+    dollars_with_link: float = 0.0
