@@ -1,0 +1,97 @@
+"""What goes from posts and from lyrics. Both take normalised text and return it."""
+
+import re
+
+from rhapsode.text import normalise
+
+# Closing punctuation after a link belongs to the sentence. So does a bracket that the link did not open.
+_LINK = re.compile(
+    r"(?:https?://|\bwww\.(?=\w)|\b(?:pic\.(?:twitter|x)\.com|t\.co)/)"
+    r"(?:[^\s<>()\"“”、。，]|\([^\s()]{0,200}\))*(?<![.,;:!?'’])",
+    re.IGNORECASE,
+)
+_HANDLE = r"[@＠]\w+(?:[.-]\w+)*(?:@\w+(?:[.-]\w+)+)?"
+_ADDRESSEES = re.compile(rf"\A\s*\.?(?:{_HANDLE}[\s,:]*)+")
+_MENTION = re.compile(rf"(?<![A-Za-z0-9_]){_HANDLE}(?:['’]s\b)?")
+GAP = "\ufffc"  # Where a mention or a link stood, until the punctuation round it is closed up.
+_OPENING_GAP = re.compile(rf"^(?:{GAP}[ ,:]*)+", re.MULTILINE)
+_BRACKETED_GAP = re.compile(rf"[(\[<] ?(?:{GAP}[ ,]*)+[)\]>]")
+_GAP = re.compile(rf"(?:,? ?{GAP})+(?=[.,;:!?)](?![()DP]))")
+
+_SECTION = (
+    r"(?:(?:repeat|final|last|first|second|third|1st|2nd|3rd) )?"
+    r"(?:(?:pre|post)[- ]?)?(?:chorus|verse|bridge|intro|outro|hook|refrain|interlude|instrumental"
+    r"|(?:guitar |piano |sax )?solo|coda|refr[eé]n|sloka)(?: ?(?:\d+|[ivx]{1,4}\b|one|two|three|four))?"
+)
+_TIMES = r"(?:[x×] ?\d{1,2}|\d{1,2} ?[x×]|\d{1,2} times|twice)"
+_REPEAT = rf"(?:repeat(?: {_TIMES}| to fade| and fade)?|{_TIMES})"
+_SQUARE_TAG = re.compile(r"\[[^\[\]\n]{0,200}\]")
+_ROUND_TAG = re.compile(rf"[({{] ?(?:{_SECTION}(?:,? {_REPEAT}|:[^()\n]{{0,80}})?|{_REPEAT}) ?[)}}]", re.I)
+_BARE_TAG = re.compile(rf"[-*=# ]{{0,9}}(?:{_SECTION}[:.]?(?: {_REPEAT})?|repeat {_TIMES}|repeat:)[-*=:# ]*", re.I)
+_LEADING_TAG = re.compile(rf"{_SECTION}(?::|\.?--) ?", re.I)
+_REPEAT_MARK = re.compile(
+    r"(?:(?<!\w)(?:[x×]\d{1,2}|\d{1,2}[x×])(?!\w)|(?<!\d )(?<!\w)[x×] \d{1,2}$|(?<!-)-{2,} ?\d{1,2}$"
+    r"|\|:|:\||^/:|:/$)",
+    re.I,
+)
+_SMILEY = re.compile(r"(?:(?<!\S)[:;=]['-]?(?:[()]+|[DPpO/|*])|[:;]-[()]+|(?<!\S)(?:<3+|\^_*\^|[xX]D|-_-))(?!\w)")
+_ATTACHED_SMILEY = re.compile(r"[:;](?=\)+(?!\w))|:(?=\(+(?!\S))")
+_EMOTICON = re.compile("[\u2639-\u263b\U0001f600-\U0001f644\U0001f910-\U0001f917\U0001f920-\U0001f92f]\ufe0f?")
+_BRACKET = re.compile(r"[()\[\]{}]")
+_CLOSES = {")": "(", "]": "[", "}": "{"}
+# Most lines have nothing to clean, and one look at each for these saves five sixths of the time.
+_SUSPECT = re.compile(r"[\[\](){}\d:;=<^_\u2639-\u263b\U0001f600-\U0001f92f]|--|[xX]D")
+_SHORT_LINE = 32  # no bare tag is longer
+
+
+def clean_post(text: str) -> str:
+    """Without links and mentions."""
+    marked = _LINK.sub(GAP, text)
+    if "@" in marked or "＠" in marked:
+        marked = _MENTION.sub(GAP, _ADDRESSEES.sub("", marked))
+    if GAP not in marked:
+        return marked
+    closed = _GAP.sub("", _BRACKETED_GAP.sub("", _OPENING_GAP.sub("", marked)))
+    return normalise(closed.replace(GAP, ""))
+
+
+def clean_lyrics(text: str) -> str:
+    """Without section tags, repeat marks, smileys and unmatched brackets. Lines and stanzas stay."""
+    stanzas = []
+    for stanza in text.split("\n\n"):
+        lines = "\n".join(filter(None, map(_sung, stanza.split("\n"))))
+        stanzas.append(_balanced(lines) if _BRACKET.search(lines) else lines)
+    return "\n\n".join(filter(None, stanzas))
+
+
+def _sung(line: str) -> str:
+    if len(line) <= _SHORT_LINE and _BARE_TAG.fullmatch(line):
+        return ""
+    if not _SUSPECT.search(line):
+        return line
+    if tag := _LEADING_TAG.match(line):
+        line = line[tag.end() :]
+    for mark in (_SQUARE_TAG, _ROUND_TAG, _REPEAT_MARK, _SMILEY, _EMOTICON):
+        line = mark.sub("", line)
+    if line.count("(") != line.count(")"):
+        line = _ATTACHED_SMILEY.sub("", line)  # Its mouth goes with the other unmatched brackets.
+    line = " ".join(line.replace("()", "").split())
+    return "" if line in (":", ".") or _BARE_TAG.fullmatch(line) else line
+
+
+def _balanced(stanza: str) -> str:
+    """A pair may span lines, as backing vocals do, but not stanzas."""
+    waiting: dict[str, list[int]] = {"(": [], "[": [], "{": []}
+    stray = set()
+    for match in _BRACKET.finditer(stanza):
+        if match[0] in waiting:
+            waiting[match[0]].append(match.start())
+        elif opened := waiting[_CLOSES[match[0]]]:
+            opened.pop()
+        else:
+            stray.add(match.start())
+    stray.update(*waiting.values())
+    if not stray:
+        return stanza
+    lines = _BRACKET.sub(lambda match: "" if match.start() in stray else match[0], stanza).split("\n")
+    return "\n".join(" ".join(line.split()) for line in lines if line.strip())

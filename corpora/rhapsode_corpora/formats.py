@@ -1,0 +1,106 @@
+"""Tells what a file is, and hands it to its reader. Readers are imported as they are needed."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rhapsode_corpora import columns, privacy
+from rhapsode_corpora.documents import Document, Tally, Unreadable
+from rhapsode_corpora.files import MEDIA_SUFFIXES, File
+from rhapsode_corpora.options import ReadOptions
+
+_PACKED = re.compile(rb"PK\x03\x04|PK\x05\x06|\x1f\x8b|BZh\d1AY&SY|\xfd7zXZ|.{257}ustar[\0 ]", re.DOTALL)
+_JSON = re.compile(r'\{\s*"|\[\s*\{\s*"')
+_HTML = re.compile(r"(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)\b", re.IGNORECASE)
+_GUTENBERG = re.compile(r"^\W*(?:START OF (?:THE|THIS) PROJECT GUTENBERG|END\W+THE SMALL PRINT)", re.M | re.I)
+_GUTENBERG_HEADER_CHARS = 30_000
+_PAPERWORK = re.compile(r"(?:readme|licen[cs]e|copying)(?:\.\w+)?|.*\.(?:js|css|py|toml|ini|lock|log|map)")
+_LAID_OUT = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".ppt", ".pptx", ".odp", ".epub", ".mobi")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+
+@dataclass(frozen=True)
+class Reader:
+    options: ReadOptions
+    tally: Tally
+
+    def folder(self, files: list[File]) -> Iterator[Document]:
+        """The files of a folder or an archive, skipping and counting those with nothing to learn."""
+        is_archive_part = privacy.archive_parts(files)
+        for file in files:
+            try:
+                privacy.check_name(file)
+                if file.suffix not in MEDIA_SUFFIXES and is_archive_part(file):
+                    self.tally.skip(str(file), "is a part of an archive other than its posts")
+                elif _PAPERWORK.fullmatch(file.name) and not privacy.holds_tweets(file):
+                    self.tally.skip(str(file), "is code, settings, a read-me or a licence")
+                else:
+                    yield from self.file(file)
+            except Unreadable as error:
+                if len(files) == 1:
+                    raise
+                self.tally.skip(str(file), error.fault)
+
+    def file(self, file: File) -> Iterator[Document]:
+        privacy.check_name(file)
+        if file.suffix in MEDIA_SUFFIXES:
+            raise Unreadable(str(file), "is a picture or other media, not text", "Give a file of text.")
+        if file.suffix in _LAID_OUT:
+            fault = f"is a {file.suffix[1:].upper()} file, not text"
+            raise Unreadable(str(file), fault, "Save its words as plain text.")
+        if file.suffix in _WORKBOOKS and file.head.startswith((b"PK", b"\xd0\xcf")):
+            from rhapsode_corpora.table_files import read_workbook
+
+            yield from read_workbook(file, self.options, self.tally)
+        elif file.head.startswith(b"SQLite format 3\0"):
+            from rhapsode_corpora.table_files import read_database
+
+            yield from read_database(file, self.options, self.tally)
+        elif _PACKED.match(file.head) or file.suffix == ".zip":
+            from rhapsode_corpora.packed import unpacked
+
+            with unpacked(file) as members:
+                yield from self.folder(members)
+        else:
+            yield from self._text_file(file)
+
+    def _text_file(self, file: File) -> Iterator[Document]:
+        opening = file.opening
+        if opening.startswith("window.YTD."):
+            from rhapsode_corpora.x_archive import read_script
+
+            yield from read_script(file, self.options, self.tally)
+        elif file.suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(opening):
+            from rhapsode_corpora.json_files import read_json
+
+            yield from read_json(file, self.options, self.tally)
+        elif file.suffix in (".csv", ".tsv", ".tab") or columns.is_header_line(opening.partition("\n")[0]):
+            from rhapsode_corpora.table_files import read_delimited
+
+            yield from read_delimited(file, self.options, self.tally)
+        elif file.suffix in (".html", ".htm", ".xhtml") or _HTML.match(opening):
+            from rhapsode_corpora.markup import page_text
+
+            yield from self._plain(file, page_text(file.text(), str(file)))
+        elif file.suffix == ".xml" or opening.startswith(("<?xml", "<XMLBIBLE")):
+            from rhapsode_corpora.bible import read_zefania
+
+            yield from self.whole(read_zefania(file))
+        else:
+            yield from self._plain(file, file.text())
+
+    def _plain(self, file: File, text: str) -> Iterator[Document]:
+        privacy.check_plain_text(file, text)
+        if start := _GUTENBERG.search(text, 0, _GUTENBERG_HEADER_CHARS):
+            from rhapsode_corpora.gutenberg import read_book
+
+            yield from read_book(text, start.end(), self.options.kind, self.tally)
+        else:
+            yield from self.whole(Document(text, title=file.path.stem))
+
+    def whole(self, document: Document) -> Iterator[Document]:
+        """A text with no parts of its own is one document, or as posts one a line."""
+        if self.options.kind == "posts":
+            yield from (Document(line, "posts") for line in document.text.splitlines() if line.strip())
+        else:
+            yield document

@@ -1,0 +1,121 @@
+"""Zip, tar and compressed files, as lists of files. Nothing is written to the disk, and media is not read."""
+
+import bz2
+import gzip
+import io
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import PurePath, PurePosixPath
+from typing import IO, Any
+
+from rhapsode.errors import CorpusError
+from rhapsode_corpora import limits
+from rhapsode_corpora.files import MEDIA_SUFFIXES, File, in_memory, is_hidden
+
+_INFLATERS: dict[bytes, Callable[[IO[bytes]], Any]] = {b"\x1f": gzip.open, b"B": bz2.open, b"\xfd": lzma.open}
+_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
+
+
+@contextmanager
+def unpacked(file: File) -> Iterator[list[File]]:
+    """The files inside, readable for as long as the context lasts."""
+    allowance = file.allowance or limits.Allowance(str(file), file.size)
+    allowance.check_depth(file.depth + 1)
+    try:
+        with ExitStack() as stack:
+            # Seeking backwards in a packed member inflates it again from its start.
+            stream = stack.enter_context(io.BytesIO(file.read()) if file.depth else file.open())
+            if file.head.startswith(b"PK"):
+                members = list(_zip_members(file, stack.enter_context(zipfile.ZipFile(stream)), allowance))
+            else:
+                members = list(_stream_members(file, stream, allowance))
+            yield _as_family(members, file, allowance)
+    except (*_DAMAGE, UnicodeDecodeError, OSError) as error:
+        if isinstance(error, OSError) and error.filename:  # gzip and bz2 report damage as a bare OSError.
+            raise
+        fault = " ".join(str(error).split())
+        raise CorpusError(f"{file} is damaged or cut short ({fault}). Download or pack it again.") from None
+
+
+def _as_family(members: list[File], archive: File, allowance: limits.Allowance) -> list[File]:
+    folders: defaultdict[PurePath, list[File]] = defaultdict(list)
+    for member in members:
+        folders[member.path.parent].append(member)
+        member.neighbours = folders[member.path.parent].copy
+        member.depth, member.allowance = archive.depth + 1, allowance
+    if len(members) == 1:  # As with tweets.js.gz, the rest of its archive may lie outside.
+        members[0].neighbours = archive.neighbours
+    return sorted(members, key=lambda member: member.path)
+
+
+def _member_path(archive: File, name: str) -> PurePath | None:
+    parts = [part for part in PurePosixPath(name.replace("\\", "/")).parts if part not in ("/", "..")]
+    return None if any(map(is_hidden, parts)) else archive.path.joinpath(*parts)
+
+
+def _zip_members(file: File, archive: zipfile.ZipFile, allowance: limits.Allowance) -> Iterator[File]:
+    for info in archive.infolist():
+        path = _member_path(file, info.filename)
+        if path is None or info.is_dir():
+            continue
+        if info.flag_bits & 1:
+            raise CorpusError(f"{file} is locked with a password. Unpack it, and give the folder.")
+        allowance.spend(0 if path.suffix.lower() in MEDIA_SUFFIXES else info.file_size)
+        yield File(path, info.file_size, partial(_open_member, archive, info))
+
+
+class _Member(io.BufferedReader):  # type: ignore[type-arg]
+    def read(self, size: int | None = -1, /) -> bytes:
+        """In steps: asked for everything, zipfile inflates it all before it checks the declared size."""
+        if size is None or size < 0:
+            return b"".join(iter(partial(super().read, limits.MB), b""))
+        return super().read(size)
+
+
+def _open_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
+    return _Member(archive.open(info))
+
+
+def _stream_members(file: File, stream: IO[bytes], allowance: limits.Allowance) -> Iterator[File]:
+    if not _is_tar(file.head):
+        stream = _INFLATERS[file.head[:1]](stream)
+    is_tar = _is_tar(stream.read(512))
+    stream.seek(0)
+    if is_tar:
+        yield from _tar_members(file, stream, allowance)
+        return
+    data = io.BytesIO()
+    while chunk := stream.read(limits.MB):
+        allowance.spend(len(chunk), files=0)
+        data.write(chunk)
+    yield in_memory(file.path / file.path.stem, data.getvalue())
+
+
+def _is_tar(head: bytes) -> bool:
+    return head[257:262] == b"ustar"
+
+
+def _tar_members(file: File, stream: IO[bytes], allowance: limits.Allowance) -> Iterator[File]:
+    """One pass, keeping what may be text: a compressed tar has no index to come back by."""
+
+    class Header(tarfile.TarInfo):
+        @classmethod
+        def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> "Header":
+            # Here rather than in the loop below, which never sees the headers that hold long names.
+            header = super().frombuf(buf, encoding, errors)
+            allowance.spend(0 if header.isreg() else header.size)
+            return header
+
+    with tarfile.open(fileobj=stream, mode="r:", tarinfo=Header) as archive:
+        for info in archive:
+            path = _member_path(file, info.name)
+            wanted = path is not None and path.suffix.lower() not in MEDIA_SUFFIXES
+            allowance.spend(info.size, kept=wanted, files=0)
+            if path and info.isfile() and (content := archive.extractfile(info)):
+                yield in_memory(path, content.read() if wanted else b"")

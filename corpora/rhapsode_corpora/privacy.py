@@ -1,0 +1,111 @@
+"""What must never be learnt, whichever way it arrives: by a file's name, its place, its text or a row's cells."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from pathlib import PurePath
+
+from rhapsode_corpora.documents import Unreadable
+from rhapsode_corpora.files import File
+
+BOOSTED = "boosts and retweets"
+DELETED = "deleted posts"
+DIRECT = "direct posts"
+FOLLOWERS_ONLY = "followers-only posts"
+NOT_PUBLIC = "posts not marked public"
+WARNED = "content-warned posts"
+
+_PRIVATE_NAMES = {
+    "direct messages": re.compile(r"direct[-_ ]?messages?|^dms?(?:\.(?:js|json|jsonl|csv))?$"),
+    "deleted posts": re.compile(r"deleted[-_ ]?(?:note[-_ ]?)?(?:tweet|post|toot|status)"),
+    "a Circle's posts or members": re.compile(r"twitter[-_ ]?circle"),
+    "other people's posts": re.compile(r"^(?:likes?|bookmarks)(?:-part\d+)?\.js(?:on)?$"),
+    "a bot's ledger": re.compile(r"^rhapsode\.db"),
+}
+_TWEETS = re.compile(r"tweets?(?:-part\d+)?\.js")
+# The folders that come with an archive, of today's layout and of X's two older ones.
+_ARCHIVE_FOLDERS = re.compile(r"assets|media_attachments|\w+_media|css|js|lib|img")
+_ARCHIVE_PAGES = ("your archive.html", "index.html")
+_ARCHIVE_TEXT = re.compile(r'window\.YTD\.\w+\.part\d|"(?:orderedItems|dmConversation|attributedTo)"\s*:')
+_VISIBILITIES = {"direct": DIRECT, "specified": DIRECT, "private": FOLLOWERS_ONLY, "followers": FOLLOWERS_ONLY}
+_PUBLIC = ("public", "unlisted", "home")
+_FLAGS = {
+    DELETED: ("deletedat", "deleted", "isdeleted"),
+    DIRECT: ("recipientid", "recipientscreenname", "directmessage", "dmconversationid", "messagecreate"),
+    NOT_PUBLIC: ("private", "isprivate", "protected", "localonly"),
+    BOOSTED: ("reblog", "reblogofid", "retweetedstatus", "retweetedstatusid", "isretweet", "renoteid"),
+    WARNED: ("spoilertext", "contentwarning", "cw"),
+}
+_REASONS = {column: reason for reason, names in _FLAGS.items() for column in names}
+_UNSET = ("", "0", "false", "f", "no", "n", "none", "null", "nan", "{}", "[]")
+
+
+def private_content(name: str) -> str | None:
+    """What a file, a sheet or a table of this name holds, if that is never read."""
+    return next((what for what, pattern in _PRIVATE_NAMES.items() if pattern.search(name.lower())), None)
+
+
+def check_name(file: File) -> None:
+    # Its folder counts too: direct_messages_media holds whatever was sent.
+    if what := private_content(file.name) or private_content(file.path.parent.name):
+        raise Unreadable(str(file), f"holds {what}, never learnt", "Give the whole archive instead.")
+
+
+def check_plain_text(file: File, text: str) -> None:
+    """An archive's data that was edited or pasted past recognition still holds its private posts."""
+    if ('":' in text or '" :' in text or "window.YTD" in text) and _ARCHIVE_TEXT.search(text):
+        fault = "holds raw archive data, in which private posts cannot be told from public ones"
+        raise Unreadable(str(file), fault, "Give the archive as it was downloaded.")
+
+
+def holds_tweets(file: File) -> bool:
+    return file.suffix == ".js" and file.opening.startswith(("window.YTD.tweets.", "window.YTD.tweet."))
+
+
+def archive_parts(files: list[File]) -> Callable[[File], bool]:
+    """A test for the files that came with an archive's posts. What the owner put beside them is still read."""
+    folders: defaultdict[PurePath, list[str]] = defaultdict(list)
+    for file in files:
+        folders[file.path.parent].append(file.name)
+    roots, x_data = set(), set()
+    for folder, names in folders.items():
+        if "outbox.json" in names or "tweets.csv" in names or any(map(_TWEETS.fullmatch, names)):
+            roots.add(folder)
+        if folder.name == "data" and any(name.endswith(".js") for name in names):
+            roots.add(folder.parent)
+            x_data.add(folder)
+
+    def is_part(file: File) -> bool:
+        if file.name in ("outbox.json", "tweets.csv") or _TWEETS.fullmatch(file.name):
+            return False
+        if file.path.parent in roots and (file.name in (*_ARCHIVE_PAGES, "actor.json") or file.suffix == ".js"):
+            return not holds_tweets(file)
+        return any(
+            folder in x_data or (folder.parent in roots and _ARCHIVE_FOLDERS.fullmatch(folder.name))
+            for folder in file.path.parents
+        )
+
+    return is_part
+
+
+def objection_to_row(row: Mapping[str, object]) -> str | None:
+    """Why a table's row may not be learnt. Tables are often dumps of posts, with the private ones left in."""
+    if "visibility" in row and (visibility := str(row["visibility"]).strip().lower()) not in _PUBLIC:
+        return _VISIBILITIES.get(visibility, NOT_PUBLIC)
+    if ("attributedto" in row or "cc" in row) and not is_addressed_to_public(row):
+        return NOT_PUBLIC
+    for column in sorted(_REASONS.keys() & row.keys()):
+        if str(row[column]).strip().lower() not in _UNSET:
+            return _REASONS[column]
+    return None
+
+
+def is_addressed_to_public(post: Mapping[str, object]) -> bool:
+    """Public in `to`, or unlisted in `cc`."""
+    public = ("https://www.w3.org/ns/activitystreams#Public", "as:Public", "Public")
+    return any(address in public for address in addresses(post))
+
+
+def addresses(post: Mapping[str, object]) -> list[object]:
+    fields = (post.get("to"), post.get("cc"))
+    return [address for field in fields for address in (field if isinstance(field, list) else [field])]
