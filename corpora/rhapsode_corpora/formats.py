@@ -12,7 +12,7 @@ from rhapsode_corpora.options import ReadOptions
 _PACKED = re.compile(rb"PK\x03\x04|PK\x05\x06|\x1f\x8b|BZh\d1AY&SY|\xfd7zXZ|.{257}ustar[\0 ]", re.DOTALL)
 _JSON = re.compile(r'\{\s*"|\[\s*\{\s*"')
 _HTML = re.compile(r"(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)\b", re.IGNORECASE)
-_GUTENBERG = re.compile(r"^\W*(?:START OF (?:THE|THIS) PROJECT GUTENBERG|END\W+THE SMALL PRINT)", re.M | re.I)
+_GUTENBERG = re.compile(r"\*{1,3} ?(?:START OF (?:THE |THIS )?PROJECT GUTENBERG|END.THE SMALL PRINT)")
 _GUTENBERG_HEADER_CHARS = 30_000
 _PAPERWORK = re.compile(r"(?:readme|licen[cs]e|copying)(?:\.\w+)?|.*\.(?:js|css|py|toml|ini|lock|log|map)")
 _LAID_OUT = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".ppt", ".pptx", ".odp", ".epub", ".mobi")
