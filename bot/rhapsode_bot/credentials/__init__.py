@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rhapsode_bot.credentials.file import read_assignments
+from rhapsode_bot.credentials.saved_login import SavedLogin
 
 _PREFIX = "RHAPSODE_"
 
@@ -26,6 +27,10 @@ class Credentials:
         """Changes when one of these values does (any value, given no keys)."""
         chosen = [(key, self.get(key)) for key in keys or sorted(self.values)]
         return hashlib.sha256(ascii(chosen).encode()).hexdigest()[:16]
+
+    def saved_login(self, service: str, *keys: str) -> SavedLogin:
+        """The login made with these values, kept beside the file. Other values do not find it."""
+        return SavedLogin(self.path.parent / ".rhapsode-logins" / f"{service}-{self.digest(*keys)}")
 
 
 def variable(key: str) -> str:

@@ -4,6 +4,7 @@ A service never sleeps and never repeats a post by itself: whether and when to s
 decision. All times are aware datetimes by this machine's clock. No message or record here holds a secret.
 """
 
+import re
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -86,6 +87,10 @@ class Mention:
     opening: str  # What the text of an answer must start with to reach the author alone; may be empty.
 
 
+def says_nobot(profile: str) -> bool:
+    return re.search(r"#\s?no_?bots?\b", profile, re.IGNORECASE) is not None
+
+
 @dataclass(frozen=True)
 class Inbox:
     mentions: tuple[Mention, ...]  # Oldest first.
@@ -142,6 +147,6 @@ class Provider:
     keys: tuple[str, ...]  # What it needs in credentials.py.
     limit: Limit  # The usual one, for rehearsals. `Service.limit` has the account's own.
     connect: Callable[[Credentials, timedelta], Service]  # The time-out is of one request.
-    login: Callable[[Ask, timedelta], dict[str, str]]  # Returns the values of `keys`.
+    login: Callable[[Ask, Credentials, timedelta], dict[str, str]]  # Returns the values of `keys`.
     dollars_a_post: float = 0.0
     dollars_with_link: float = 0.0

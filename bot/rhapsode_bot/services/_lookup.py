@@ -1,0 +1,71 @@
+"""Finds a post among an account's own, on services that can be asked for it by nothing but its text."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Container, Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import islice
+
+from rhapsode_bot.services.base import Receipt, TryLater
+
+_MOST_PAGES = 100
+# Read this far past the attempt, since the server's clock is known only to a second or so.
+_MARGIN = timedelta(minutes=1)
+# Among what is read, accept a post this much older: our clock may have been set since the attempt.
+_OLDEST_MATCH = timedelta(days=1)
+
+_LINK = re.compile(
+    r"(?:https?://|(?<![a-z0-9.-])(?=[a-z0-9.-]+\.[a-z]{2}))(?:www\.)?([a-z0-9.:-]*[a-z0-9])(/[!-~]*)?"
+)
+_SERVER_OF_MENTION = re.compile(r"(@\w[\w.-]*)@[\w.-]*\w")
+_LIST_NUMBER = re.compile(r"^ *\d+[.)] ", re.MULTILINE)  # A server that reads Markdown makes it a tag.
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A post as the server shows it."""
+
+    receipt: Receipt
+    text: str
+    time: datetime  # By the server's clock.
+
+
+def search(
+    pages: Iterable[list[Shown]], text: str, attempted: Callable[[], datetime], known: Container[str]
+) -> Receipt | None:
+    """`pages` go from newest to oldest. `attempted` gives the server's time, known once it has answered."""
+    count = 0
+    for page in islice(pages, _MOST_PAGES):
+        count += 1
+        for shown in page:
+            recent = shown.time > attempted() - _OLDEST_MATCH
+            if recent and shown.receipt.id not in known and same_text(text, shown.text):
+                return shown.receipt
+        if page and page[-1].time < attempted() - _MARGIN:
+            return None
+    if count == _MOST_PAGES:
+        raise TryLater("The account has posted too much since then to read it all back.")
+    return None
+
+
+def same_text(sent: str, shown: str) -> bool:
+    """Servers change spacing, markup, emoticons, mentions and links, but not letters and digits."""
+    (sent_words, sent_links), (shown_words, shown_links) = _gist(sent), _gist(shown)
+    return sent_words == shown_words and all(_may_be(link, sent_links) for link in shown_links)
+
+
+def _gist(text: str) -> tuple[str, list[tuple[str, str]]]:
+    """The letters and digits (failing those, the symbols), and each link's host and path."""
+    text = unicodedata.normalize("NFKC", text).casefold()
+    text = _SERVER_OF_MENTION.sub(r"\1", _LIST_NUMBER.sub("", text))
+    links = [(host, "".join(filter(str.isalnum, path))) for host, path in _LINK.findall(text)]
+    text = _LINK.sub("", text)
+    return "".join(filter(str.isalnum, text)) or "".join(text.split()), links
+
+
+def _may_be(link: tuple[str, str], sent: list[tuple[str, str]]) -> bool:
+    """A link on another host may be a shortened one, and a link on the same host may be cut off."""
+    host, path = link
+    paths = [sent_path for sent_host, sent_path in sent if sent_host == host]
+    return not paths or any(sent_path.startswith(path) for sent_path in paths)

@@ -1,0 +1,91 @@
+"""What a server's answer says, and what its status means for a post."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from typing import Any, Self
+
+import requests
+
+from rhapsode_bot.services.base import NeedsOwner, Refused, ServiceError, TryLater, UnknownOutcome
+
+_RESET_HEADERS = ("x-ratelimit-reset", "x-rate-limit-reset", "ratelimit-reset", "retry-after")
+# X counts posts by the day as well, and reports that apart from its 15-minute window.
+_DAILY_LIMITS = ("x-user-limit-24hour", "x-app-limit-24hour")
+_LONGEST_WAIT = timedelta(hours=25)
+
+
+@dataclass(frozen=True, repr=False)
+class Reply:
+    status: int
+    body: Any  # None when it is not JSON.
+    clock_ahead: timedelta  # The server's clock, less ours.
+    retry_at: datetime | None
+    has_next_page: bool
+
+    @classmethod
+    def of(cls, response: requests.Response, now: datetime) -> Self:
+        try:
+            body = response.json()
+        except (ValueError, RecursionError):
+            body = None
+        server_now = _header_time(response.headers.get("date", ""), now) or now
+        wait = _wait(response, server_now) if response.status_code == 429 else None
+        return cls(
+            response.status_code, body, server_now - now, wait and now + wait, "next" in response.links
+        )
+
+    def field(self, name: str) -> str:
+        value = self.body.get(name) if isinstance(self.body, dict) else None
+        return value if isinstance(value, str) else ""
+
+    @property
+    def words(self) -> str:
+        """The server's own explanation, if it gave one."""
+        match self.body:
+            case {"errors": [{"message": str(message)}, *_]}:
+                return message
+        names = ("detail", "message", "error_description", "error", "title")
+        return next(filter(None, map(self.field, names)), "")
+
+
+def verdict(reply: Reply, *, posting: bool) -> type[ServiceError]:
+    """The meaning of a status other than 2xx."""
+    from_the_service = isinstance(reply.body, dict)  # A proxy or a firewall in front of it answers in HTML.
+    if reply.status in (301, 308, 401, 402) or (reply.status == 403 and from_the_service):
+        return NeedsOwner
+    if not posting:
+        return TryLater
+    if reply.status >= 500 or reply.status in (302, 303, 408, 409, 499):
+        return UnknownOutcome
+    if reply.status == 413 or (reply.status in (400, 422) and from_the_service):
+        return Refused
+    return TryLater
+
+
+def parse_time(text: str) -> datetime:
+    moment = datetime.fromisoformat(text)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _wait(response: requests.Response, server_now: datetime) -> timedelta | None:
+    spent = [f"{name}-reset" for name in _DAILY_LIMITS if response.headers.get(f"{name}-remaining") == "0"]
+    resets = (_header_time(response.headers.get(name, ""), server_now) for name in (*_RESET_HEADERS, *spent))
+    wait = max((reset - server_now for reset in resets if reset), default=timedelta(0))
+    return min(wait, _LONGEST_WAIT) if wait > timedelta(0) else None
+
+
+def _header_time(text: str, now: datetime) -> datetime | None:
+    """Servers write seconds from now, seconds since 1970, ISO 8601 or an HTTP date."""
+
+    def from_seconds(text: str) -> datetime:
+        seconds = float(text)
+        return datetime.fromtimestamp(seconds, UTC) if seconds > 1e9 else now + timedelta(seconds=seconds)
+
+    for parse in (from_seconds, parse_time, parsedate_to_datetime):
+        try:
+            moment = parse(text)
+        except (ValueError, OverflowError, OSError):
+            continue
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return None

@@ -1,0 +1,247 @@
+"""Bluesky, through atproto. A post's record key is chosen beforehand, so it can be asked for by name."""
+
+import json
+import logging
+import re
+import secrets
+import time
+from collections.abc import Callable, Container, Iterator
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import Any, TypeVar
+
+from rhapsode.console import say
+from rhapsode_bot import lengths
+from rhapsode_bot.credentials import Credentials
+from rhapsode_bot.services._replies import Reply, parse_time
+from rhapsode_bot.services._wire import Wire, server_address
+from rhapsode_bot.services.base import (
+    Account,
+    Ask,
+    Inbox,
+    Mention,
+    NeedsOwner,
+    Post,
+    Provider,
+    Receipt,
+    ServiceError,
+    TryLater,
+    says_nobot,
+)
+
+T = TypeVar("T")
+
+_KEYS = ("bluesky_handle", "bluesky_password")
+_STALE_LOGIN = ("ExpiredToken", "InvalidToken")
+_CLOSED_ACCOUNT = ("AccountTakedown", "AccountDeactivated", "RepoTakendown", "RepoDeactivated")
+_TID_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
+_MENTION_PAGES = 3
+_LONG_AGO = "1970-01-01T00:00:00Z"
+
+log = logging.getLogger(__name__)
+
+
+class BlueskyService:
+    name = "bluesky"
+    can_reply = True
+
+    def __init__(self, credentials: Credentials, timeout: timedelta) -> None:
+        server = server_address(credentials.get("bluesky_server") or "bsky.social", "bluesky_server")
+        post_path = "/xrpc/com.atproto.repo.createRecord"
+        self._wire = Wire(self.name, server, timeout, post_path=post_path, special=_special)
+        self._credentials = credentials
+        self._wire.secrets.add(credentials.get("bluesky_password"))
+        self._saved = credentials.saved_login(self.name, "bluesky_server", *_KEYS)
+        self._client: Any = None
+        self._did = ""
+        self._account: Account | None = None
+
+    def account(self) -> Account:
+        def read(session: Any) -> Account:
+            return Account(f"bluesky:{session['did']}", f"@{session['handle']}")
+
+        self._account = self._account or self._call(lambda api: api.com.atproto.server.get_session(), read)
+        return self._account
+
+    def limit(self) -> lengths.Limit:
+        return lengths.BLUESKY
+
+    def rules(self) -> list[str]:
+        return ["Every Bluesky post is public. Say in the profile that this is a bot, and who runs it."]
+
+    def new_key(self) -> str:
+        """A TID: 53 bits of microseconds and 10 random ones, in base 32."""
+        number = (time.time_ns() // 1000) << 10 | secrets.randbits(10)
+        return "".join(_TID_DIGITS[number >> shift & 31] for shift in range(60, -1, -5))
+
+    def send(self, post: Post, key: str) -> Receipt:
+        from atproto import models
+
+        fields = {
+            "text": post.text,
+            "created_at": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+            "facets": list(self._facets(post.text)) or None,
+            "reply": json.loads(post.reply_to or "null"),
+        }
+
+        def create(api: Any) -> None:
+            api.app.bsky.feed.post.create(self._did, models.AppBskyFeedPost.Record(**fields), rkey=key)
+
+        return self._call(create, _receipt, sending=True)
+
+    def find(self, post: Post, key: str, attempted: datetime, known: Container[str] = ()) -> Receipt | None:
+        try:
+            return self._call(lambda api: api.app.bsky.feed.post.get(self._did, key), _receipt)
+        except TryLater:
+            if self._answered("RecordNotFound"):
+                return None
+            raise
+
+    def mentions(self, cursor: str) -> Inbox:
+        since, found, further = parse_time(cursor or _LONG_AGO), list[Mention](), None
+        for _ in range(_MENTION_PAGES if cursor else 1):
+            page, oldest, further = self._call(partial(_list_mentions, further), _mention_page)
+            found += [mention for mention in page if mention.time > since]
+            if not further or oldest <= since:
+                break
+        found.sort(key=lambda mention: mention.time)
+        return Inbox(tuple(found) if cursor else (), (found[-1].time if found else since).isoformat())
+
+    def _facets(self, text: str) -> Iterator[dict[str, Any]]:
+        """What makes the owner's links, tags and @names live. Generated text has none of them."""
+        for start, end in sorted({*lengths.links(text), *lengths.hashtags(text), *_handles(text)}):
+            if feature := self._feature(text[start:end]):
+                index = {"byteStart": len(text[:start].encode()), "byteEnd": len(text[:end].encode())}
+                yield {"index": index, "features": [feature]}
+
+    def _feature(self, word: str) -> dict[str, str] | None:
+        kind = "app.bsky.richtext.facet"
+        if word[0] in "#＃":
+            return {"$type": f"{kind}#tag", "tag": word[1:]}
+        if word[0] == "$":
+            return None
+        if word[0] != "@":
+            return {"$type": f"{kind}#link", "uri": word if "://" in word else f"https://{word}"}
+        try:
+            did = self._call(lambda api: api.resolve_handle(word[1:]), lambda found: found["did"])
+        except TryLater:
+            if self._answered("InvalidRequest", "HandleNotFound"):  # Nobody has it, so it stays plain text.
+                return None
+            raise
+        return {"$type": f"{kind}#mention", "did": did}
+
+    def _call(self, action: Callable[[Any], object], read: Callable[[Any], T], *, sending: bool = False) -> T:
+        """Logins are rationed, so the password is used only when the saved login has stopped working."""
+        if self._client or self._resume():
+            try:
+                return self._wire.call(partial(action, self._client), read, sending=sending)
+            except NeedsOwner:
+                if not (
+                    self._answered(*_STALE_LOGIN) or (self._wire.reply and self._wire.reply.status == 401)
+                ):
+                    raise
+        self._log_in()
+        return self._wire.call(partial(action, self._client), read, sending=sending)
+
+    def _resume(self) -> bool:
+        client = self._new_client()
+        try:
+            client.login(session_string=self._saved.read(), fetch_bsky_profile=False)
+        except ValueError:  # There is none, or it is damaged.
+            return False
+        self._client = client
+        return True
+
+    def _log_in(self) -> None:
+        self._client, client = None, self._new_client()
+        self._saved.forget()
+        handle, password = map(self._credentials.get, _KEYS)
+        self._did = ""
+        log_in = partial(client.login, handle.lstrip("@"), password, fetch_bsky_profile=False)
+        self._wire.call(log_in, lambda _: self._did[0])  # `_remember` has set it, if the reply was a login.
+        self._client = client
+
+    def _new_client(self) -> Any:
+        from atproto import Client, Request
+
+        client = Client(self._wire.server, request=Request(transport=_transport(self._wire)))
+        client.on_session_change(lambda event, session: self._remember(event.value, session))
+        return client
+
+    def _remember(self, event: str, session: Any) -> None:
+        self._did = session.did
+        password = self._credentials.get("bluesky_password")
+        self._wire.secrets = {password, session.access_jwt, session.refresh_jwt}
+        if event != "import":
+            try:
+                self._saved.write(session.export())
+            except OSError as error:
+                log.warning("The Bluesky login could not be saved: %s.", error.strerror)
+
+    def _answered(self, *errors: str) -> bool:
+        return self._wire.reply is not None and self._wire.reply.field("error") in errors
+
+
+def _transport(wire: Wire) -> Any:
+    """Carries atproto's requests over the wire. It passes on no Location, so httpx follows no redirect."""
+    import httpx
+
+    class Transport(httpx.BaseTransport):
+        def handle_request(self, request: httpx.Request) -> httpx.Response:
+            headers = {k: v for k, v in request.headers.items() if k not in ("host", "accept-encoding")}
+            answer = wire.request(request.method, str(request.url), data=request.read(), headers=headers)
+            kind = {"content-type": answer.headers.get("content-type", "")}
+            return httpx.Response(answer.status_code, headers=kind, content=answer.content)
+
+    return Transport()
+
+
+def _special(reply: Reply) -> type[ServiceError] | None:
+    closed = reply.status < 500 and reply.field("error") in (*_STALE_LOGIN, *_CLOSED_ACCOUNT)
+    return NeedsOwner if closed else None
+
+
+def _handles(text: str) -> list[tuple[int, int]]:
+    return [match.span() for match in re.finditer(r"(?<![^\s(])@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}", text)]
+
+
+def _receipt(record: Any) -> Receipt:
+    did, _, key = record["uri"].removeprefix("at://").split("/")
+    return Receipt(record["uri"], f"https://bsky.app/profile/{did}/post/{key}")
+
+
+def _list_mentions(cursor: str | None, api: Any) -> None:
+    api.app.bsky.notification.list_notifications({"reasons": ["mention", "reply"], "cursor": cursor})
+
+
+def _mention_page(reply: Any) -> tuple[list[Mention], datetime, str | None]:
+    items = reply["notifications"]
+    oldest = parse_time(items[-1]["indexedAt"] if items else _LONG_AGO)
+    return [_mention(i) for i in items if i["reason"] in ("mention", "reply")], oldest, reply.get("cursor")
+
+
+def _mention(item: Any) -> Mention:
+    author, parent = item["author"], {"uri": item["uri"], "cid": item["cid"]}
+    root = (item["record"].get("reply") or {}).get("root") or parent
+    return Mention(
+        id=item["uri"],
+        text=" ".join(re.sub(r"(?<!\w)@\w[\w.-]*", "", item["record"].get("text", "")).split()),
+        author_id=author["did"],
+        author=f"@{author['handle']}",
+        is_bot=any(label.get("val") == "bot" for label in author.get("labels") or []),
+        nobot=says_nobot(author.get("description") or ""),
+        visibility="public",
+        thread=root["uri"],
+        time=parse_time(item["indexedAt"]),
+        target=json.dumps({"root": {"uri": root["uri"], "cid": root["cid"]}, "parent": parent}),
+        opening="",  # A reply reaches the author of its parent by itself.
+    )
+
+
+def _login(ask: Ask, credentials: Credentials, timeout: timedelta) -> dict[str, str]:
+    handle = ask("The bot's handle, such as name.bsky.social").lstrip("@")
+    say("Make an app password under Settings > Privacy and security, rather than give the main one.")
+    return {"bluesky_handle": handle, "bluesky_password": ask("App password", secret=True)}
+
+
+PROVIDER = Provider(_KEYS, lengths.BLUESKY, BlueskyService, _login)

@@ -1,0 +1,162 @@
+"""X, through tweepy's v2 client with OAuth 1.0a."""
+
+import html
+import re
+import uuid
+from collections.abc import Container, Iterator
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+from rhapsode.console import say
+from rhapsode_bot import lengths
+from rhapsode_bot.credentials import Credentials
+from rhapsode_bot.services import _lookup
+from rhapsode_bot.services._replies import Reply, parse_time
+from rhapsode_bot.services._wire import Wire, server_address
+from rhapsode_bot.services.base import (
+    Account,
+    Ask,
+    Duplicate,
+    Inbox,
+    NeedsOwner,
+    Post,
+    Provider,
+    Receipt,
+    Refused,
+    ServiceError,
+)
+
+_KEYS = ("consumer_key", "consumer_secret", "access_token", "access_token_secret")
+_HOST = "https://api.twitter.com"  # Fixed in tweepy.
+_PAGE = 10  # Every post that is read is charged for.
+_ABOUT_THE_POST = re.compile("not permitted to perform|not allowed to create|too long|reply", re.IGNORECASE)
+
+
+class XService:
+    name = "x"
+    can_reply = False  # X wants to approve each bot that generates replies.
+
+    def __init__(self, credentials: Credentials, timeout: timedelta) -> None:
+        import tweepy
+
+        keys = {key: credentials.get(key) for key in _KEYS}
+        self._wire = _wire(credentials, timeout)
+        self._wire.secrets.update(keys.values())
+        self._client = tweepy.Client(**keys, return_type=dict)
+        self._client.session = self._wire
+        self._account: Account | None = None
+
+    def account(self) -> Account:
+        def read(me: Any) -> Account:
+            return Account(f"x:{self._wire.host}:{me['data']['id']}", f"@{me['data']['username']}")
+
+        self._account = self._account or self._wire.call(self._client.get_me, read)
+        return self._account
+
+    def limit(self) -> lengths.Limit:
+        return lengths.X
+
+    def rules(self) -> list[str]:
+        return [
+            "X wants every bot to carry the Automated label: Settings > Your account > Automation.",
+            f"X has no free tier: a post costs ${PROVIDER.dollars_a_post}, "
+            f"or ${PROVIDER.dollars_with_link:.2f} with a link.",
+        ]
+
+    def new_key(self) -> str:
+        return str(uuid.uuid4())  # X takes none, so this only names the attempt.
+
+    def send(self, post: Post, key: str) -> Receipt:
+        action = partial(self._client.create_tweet, text=post.text, user_auth=True)
+        return self._wire.call(action, lambda reply: _receipt(reply["data"]), sending=True)
+
+    def find(self, post: Post, key: str, attempted: datetime, known: Container[str] = ()) -> Receipt | None:
+        return _lookup.search(self._pages(), post.text, lambda: self._wire.server_time(attempted), known)
+
+    def mentions(self, cursor: str) -> Inbox:
+        raise NeedsOwner("X must approve a bot that generates replies, so Rhapsode does not reply there.")
+
+    def _pages(self) -> Iterator[list[_lookup.Shown]]:
+        own = partial(
+            self._client.get_users_tweets,
+            self.account().id.rpartition(":")[2],
+            user_auth=True,
+            max_results=_PAGE,
+            tweet_fields=["created_at", "entities"],
+        )
+        token = None
+        while True:
+            page, token = self._wire.call(partial(own, pagination_token=token), _page)
+            yield page
+            if not token:
+                return
+
+
+def _wire(credentials: Credentials, timeout: timedelta) -> Wire:
+    server = server_address(credentials.get("x_server") or _HOST, "x_server")
+    return Wire("x", server, timeout, post_path="/2/tweets", instead_of=_HOST, special=_special)
+
+
+def _special(reply: Reply) -> type[ServiceError] | None:
+    """403 stands both for a fault of the post and for one of the account, and only its words tell which."""
+    if reply.status == 403 and "duplicate" in reply.words.lower():
+        return Duplicate
+    return Refused if reply.status == 403 and _ABOUT_THE_POST.search(reply.words) else None
+
+
+def _receipt(tweet: Any) -> Receipt:
+    if not tweet["id"]:
+        raise ValueError
+    return Receipt(str(tweet["id"]), f"https://x.com/i/status/{tweet['id']}")
+
+
+def _page(reply: Any) -> tuple[list[_lookup.Shown], str | None]:
+    # An empty timeline has `meta` and no `data`. A failure may be a 200 that has `errors`.
+    if reply.get("errors") or not ("meta" in reply or "data" in reply):
+        raise ValueError
+    return [_shown(tweet) for tweet in reply.get("data") or []], reply.get("meta", {}).get("next_token")
+
+
+def _shown(tweet: Any) -> _lookup.Shown:
+    text = html.unescape(tweet["text"])
+    for link in (tweet.get("entities") or {}).get("urls", []):
+        text = text.replace(link["url"], link.get("expanded_url") or link["url"])
+    return _lookup.Shown(_receipt(tweet), text, parse_time(tweet["created_at"]))
+
+
+def _login(ask: Ask, credentials: Credentials, timeout: timedelta) -> dict[str, str]:
+    say('In X\'s developer console, give an app "Read and write" permission and open "Keys and tokens".')
+    app = ask("API key", secret=True), ask("API key secret", secret=True)
+    token = ask("Access token, or press Enter to log in with a browser", secret=True, optional=True)
+    if token:
+        user = token, ask("Access token secret", secret=True)
+    else:
+        user = _authorise(_wire(credentials, timeout), app, ask)
+    return dict(zip(_KEYS, (*app, *user), strict=True))
+
+
+def _authorise(wire: Wire, app: tuple[str, str], ask: Ask) -> tuple[str, str]:
+    """The PIN flow, for a bot whose account is not the one that owns the app.
+
+    tweepy's own has no time-out and a fixed host, so the signer that it uses is put on our wire.
+    """
+    from requests_oauthlib import OAuth1
+
+    def exchange(step: str, *token: str, **extra: str) -> tuple[str, str]:
+        wire.secrets.update((*app, *token))
+        grant: dict[str, str] = {}
+        post = partial(wire.post, f"{_HOST}/oauth/{step}", auth=OAuth1(*app, *token, **extra))
+        return wire.call(
+            lambda: grant.update(parse_qsl(post().text)),
+            lambda _: (grant["oauth_token"], grant["oauth_token_secret"]),
+        )
+
+    request = exchange("request_token", callback_uri="oob")
+    address = f"{wire.server}/oauth/authorize?{urlencode({'oauth_token': request[0]})}"
+    say(f"Open this page, sign in as the bot and authorise it:\n{address}")
+    return exchange("access_token", *request, verifier=ask("The PIN that it shows"))
+
+
+PROVIDER = Provider(_KEYS, lengths.X, XService, _login, dollars_a_post=0.015, dollars_with_link=0.20)

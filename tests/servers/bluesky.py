@@ -1,0 +1,122 @@
+"""A Bluesky server with one account."""
+
+import base64
+import json
+import math
+import re
+import time
+from datetime import datetime, timedelta
+
+from servers.base import Answer, Server, iso
+
+DID = "did:plc:kjvkjvkjvkjvkjvkjvkjvkjv"
+_CID = "bafyreie5737gdxlw5i64vzichcalba3z2v5n6icifvx5xytvske7mr3hpm"
+_TID = re.compile("[234567a-j][234567a-z]{12}")
+_ERRORS = {400: "InvalidRequest", 401: "AuthenticationRequired", 429: "RateLimitExceeded"}
+
+
+class BlueskyServer(Server):
+    name = "bluesky"
+    post_path = "/xrpc/com.atproto.repo.createRecord"
+
+    def __init__(self):
+        super().__init__()
+        self.handle = "kjv.example.org"
+        self.password = "blue-sky0-pass-w0rd"
+        self.logins = 0
+        self.token_life = 7200  # In seconds. The client renews one that has under 15 minutes left.
+        self.tokens = set()  # Clear it to end every login.
+        self.notifications = []  # Oldest first.
+        self._by_key = {}
+
+    @property
+    def credentials(self):
+        return {"bluesky_handle": self.handle, "bluesky_password": self.password, "bluesky_server": self.url}
+
+    def mention(self, text, author="ann.example.org", *, bot=False, bio="", reply_to=None):
+        """Someone writes to the bot, under the root post `reply_to` if given. Returns their post's URI."""
+        with self._lock:
+            did = f"did:plc:{author.replace('.', '')}"
+            uri, moment = f"at://{did}/app.bsky.feed.post/{self.new_id()}", self.now()
+            if self.notifications:
+                last = datetime.fromisoformat(self.notifications[-1]["indexedAt"])
+                moment = max(moment, last + timedelta(milliseconds=1))
+            record = {
+                "$type": "app.bsky.feed.post",
+                "text": f"@{self.handle} {text}",
+                "createdAt": iso(moment),
+            }
+            if reply_to:
+                record["reply"] = {place: {"uri": reply_to, "cid": _CID} for place in ("root", "parent")}
+            labels = [{"src": did, "uri": did, "val": "bot", "cts": iso(moment)}] if bot else []
+            profile = {"did": did, "handle": author, "description": bio, "labels": labels}
+            item = {"uri": uri, "cid": _CID, "author": profile, "record": record, "indexedAt": iso(moment)}
+            self.notifications.append(item | {"reason": "mention", "isRead": False})
+            return uri
+
+    def error(self, status, words, name=""):
+        return Answer(status, {"error": name or _ERRORS.get(status, "InternalServerError"), "message": words})
+
+    def rate_limit_headers(self, reset):
+        return {"RateLimit-Remaining": 0, "RateLimit-Reset": math.ceil(reset.timestamp())}
+
+    def route(self, request):
+        method, params = request.path.rpartition(".")[2], request.params
+        if method == "createSession":
+            return self._log_in(params)
+        if request.headers.get("authorization", "").removeprefix("Bearer ") not in self.tokens:
+            return self.error(400, "Token has expired", "ExpiredToken")
+        routes = {
+            "refreshSession": lambda _: self._session(),
+            "getSession": lambda _: Answer(body={"did": DID, "handle": self.handle}),
+            "createRecord": self._create,
+            "getRecord": self._get,
+            "resolveHandle": self._resolve,
+            "listNotifications": self._notifications,
+        }
+        return routes[method](params) if method in routes else self.error(501, "Method not implemented")
+
+    def _log_in(self, params):
+        if (params["identifier"], params["password"]) != (self.handle, self.password):
+            return self.error(401, "Invalid identifier or password")
+        self.logins += 1
+        return self._session()
+
+    def _session(self):
+        tokens = {"accessJwt": self._token(self.token_life), "refreshJwt": self._token(90 * 86400)}
+        return Answer(body={"did": DID, "handle": self.handle, **tokens})
+
+    def _token(self, life):
+        claims = {"sub": DID, "exp": int(time.time()) + life, "jti": self.new_id()}
+        parts = (json.dumps({"alg": "HS256"}), json.dumps(claims), "signature")
+        token = ".".join(base64.urlsafe_b64encode(part.encode()).decode().rstrip("=") for part in parts)
+        self.tokens.add(token)
+        return token
+
+    def _create(self, params):
+        key, record = params.get("rkey", ""), params["record"]
+        if not _TID.fullmatch(key) or len(record["text"]) > 300:
+            return self.error(400, "Invalid app.bsky.feed.post record")
+        if key in self._by_key:
+            return self.error(500, "Internal Server Error")
+        parent = record.get("reply", {}).get("parent", {}).get("uri", "")
+        post = self.store(record["text"], key=key, reply_to=parent, facets=record.get("facets", []))
+        post.id = f"at://{DID}/app.bsky.feed.post/{key}"
+        self._by_key[key] = {"uri": post.id, "cid": _CID, "value": record}
+        return Answer(body={"uri": post.id, "cid": _CID})
+
+    def _get(self, params):
+        if params["rkey"] in self._by_key:
+            return Answer(body=self._by_key[params["rkey"]])
+        return self.error(400, "Could not locate record", "RecordNotFound")
+
+    def _resolve(self, params):
+        if params["handle"].endswith(".example.org"):
+            return Answer(body={"did": f"did:plc:{params['handle'].replace('.', '')}"})
+        return self.error(400, "Unable to resolve handle")
+
+    def _notifications(self, params):
+        end = int(params.get("cursor", len(self.notifications)))
+        start = max(0, end - int(params.get("limit", 50)))
+        further = {"cursor": str(start)} if start else {}
+        return Answer(body={"notifications": self.notifications[start:end][::-1], **further})
