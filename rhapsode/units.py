@@ -85,6 +85,12 @@ def words(text: str) -> list[str]:
     return WORD.findall(fold(text))
 
 
+def spoken_words(text: str) -> list[str]:
+    """The words of a text without its marks, headings and verse numbers."""
+    lines = (line for line in text.split("\n") if role_of(line) is Role.TEXT)
+    return [word for line in lines for word in words(line[text_start(line) :])]
+
+
 def first_letter(text: str) -> str:
     """The first letter or digit, or nothing."""
     found = WORD.search(text)

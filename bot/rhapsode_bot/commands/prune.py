@@ -1,0 +1,52 @@
+"""`rhapsode prune`: samples in, best parts out."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+import rhapsode
+from rhapsode.console import emit
+from rhapsode.errors import UsageError
+from rhapsode_bot.compose import prune_samples
+from rhapsode_bot.guards import Guards
+from rhapsode_bot.lengths import BLUESKY, MASTODON, Limit, X, plain
+from rhapsode_bot.samples import read_samples
+
+Services = Annotated[
+    tuple[Literal["x", "mastodon", "bluesky"], ...], Parameter(name="--for", show_default=False)
+]
+Nul = Annotated[bool, Parameter(name=["--null", "-0"])]
+
+_LIMITS = {limit.name: limit for limit in (X, MASTODON, BLUESKY)}
+
+
+def limits_for(services: tuple[str, ...], limit: int | None) -> list[Limit]:
+    """The limits that --for and --limit name. With neither, a post fits everywhere."""
+    if limit is None:
+        return [_LIMITS[name] for name in services or _LIMITS]
+    if limit < 1:
+        raise UsageError(f"No post fits in {limit} characters. Give --limit a positive number.")
+    return [plain(limit), *(_LIMITS[name] for name in services)]
+
+
+def prune(
+    *, services: Services = (), limit: int | None = None, model: Path | None = None, nul: Nul = False
+) -> None:
+    """Read NUL-terminated samples from standard input, and print the best part of each.
+
+    Parameters
+    ----------
+    services
+        Fit this service's limit; may be repeated. Left out, posts fit all three.
+    limit
+        Fit this many characters.
+    model
+        The model that wrote the samples: refuse copies of its corpus, and avoid invented words.
+    nul
+        End each post with NUL instead of a blank line.
+    """
+    limits = limits_for(services, limit)
+    guards = Guards(fingerprints=rhapsode.load(model).fingerprints if model else None)
+    emit(prune_samples(read_samples(sys.stdin.buffer), limits, guards), nul=nul)

@@ -1,0 +1,86 @@
+"""What a finished post must not be. Every way out of Rhapsode asks here first."""
+
+from collections.abc import Callable, Iterable
+from copy import copy
+from itertools import pairwise
+from typing import TYPE_CHECKING, Self
+
+from rhapsode.text import normalise
+from rhapsode.units import sentences, text_start, words
+from rhapsode_bot.entities import cashtags, hashtags, links, mentions
+from rhapsode_bot.lexicon import Lexicon, Reading, built_in
+from rhapsode_bot.loops import is_looping
+
+if TYPE_CHECKING:  # It brings NumPy, which pruning without a model does not need.
+    from rhapsode.fingerprints import Fingerprints
+
+COPY = "copies the corpus"
+REPEAT = "repeats an earlier post"
+
+_ENTITIES = [
+    ("mentions someone", mentions),
+    ("forms a hashtag", hashtags),
+    ("forms a cashtag", cashtags),
+    ("forms a link", links),
+]
+
+
+class Guards:
+    """Without `fingerprints` copies are not looked for, and without `is_repeat` repeats are not."""
+
+    def __init__(
+        self,
+        banned_words: Iterable[str] = (),
+        fingerprints: "Fingerprints | None" = None,
+        is_repeat: Callable[[str], bool] | None = None,
+    ) -> None:
+        self.fingerprints = fingerprints
+        self._banned = Lexicon(banned_words)
+        self._is_repeat = is_repeat
+
+    def knowing(self, fingerprints: "Fingerprints") -> Self:
+        """The same guards, for what was learnt from this corpus."""
+        guards = copy(self)
+        guards.fingerprints = fingerprints
+        return guards
+
+    def objection(self, text: str) -> str | None:
+        """Why the text must not be posted, in words that follow "it"; None if it may be."""
+        if not normalise(text).strip():
+            return "is empty"
+        if reason := next((reason for reason, find in _ENTITIES if find(text)), None):
+            return reason
+        if reason := self._objection_to_words(text):
+            return reason
+        if self.fingerprints is not None and self.fingerprints.copied(text):
+            return COPY
+        if is_looping(text):
+            return "loops on a phrase"
+        return REPEAT if self._is_repeat and self._is_repeat(text) else None
+
+    def _objection_to_words(self, text: str) -> str | None:
+        reading = Reading.of(text)
+        if built_in("slurs").occurs_in(reading):
+            return "holds a slur"
+        if self._banned.occurs_in(reading):
+            return "holds a banned word"
+        if _is_hostile(reading) and any(_is_hostile(Reading.of(sentence)) for sentence in _sentences(text)):
+            return "joins a people or faith with violence or contempt"
+        return None
+
+
+def repeat_key(text: str) -> str:
+    """Two posts with the same key are the same post: case, spacing and punctuation make no difference."""
+    text = normalise(text)
+    return " ".join(words(text) or text.split())
+
+
+def _is_hostile(reading: Reading) -> bool:
+    return built_in("peoples").occurs_in(reading) and built_in("hostile").occurs_in(reading)
+
+
+def _sentences(text: str) -> list[str]:
+    """Whole sentences, though they run over the ends of lines and verses."""
+    flat = " ".join(line[text_start(line) :] for line in text.split("\n")).strip()
+    starts = [start for start, _ in sentences(flat)]
+    return [flat[start:end] for start, end in pairwise([*starts, len(flat)])]

@@ -1,0 +1,198 @@
+"""How a sample is laid out: its units, and how good a place each is for a post to start or to end."""
+
+import enum
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import regex
+
+from rhapsode.text import DOCUMENT_BREAK
+from rhapsode.units import (
+    WORD,
+    Role,
+    ends_sentence,
+    first_letter,
+    role_of,
+    sentences,
+    text_start,
+    verse_number,
+)
+
+_LINE = regex.compile(r"\S(?:[^\n]*\S)?")
+_GOES_ON = regex.compile(r"(?r)(?:[,;:，、；：،؛—–-])[\p{Pe}\p{Pf}\p{Pi}\"']*$")
+_SMILEY = regex.compile(r" [:;]-?[()]$")
+_SUBSTANCE = regex.compile(r"[\p{L}\p{So}]")
+
+
+class Gap(enum.IntEnum):
+    """What parts a unit from its neighbour."""
+
+    SPACE = 0
+    LINE = 1
+    STANZA = 2
+    DOCUMENT = 3
+
+
+class Ending(enum.Enum):
+    STOP = enum.auto()  # The sentence is over.
+    OPEN = enum.auto()  # It plainly goes on.
+    BARE = enum.auto()  # Nothing tells, as in most lyrics.
+
+
+@dataclass(slots=True)
+class Unit:
+    """A sentence, or as much of one as lies on one line; or a mark, a heading or a speaker's name."""
+
+    start: int
+    end: int
+    text: str
+    role: Role
+    verse: int | None  # The number of its line.
+    before: Gap
+    after: Gap = Gap.SPACE
+    ending: Ending = Ending.BARE
+    cut_off: bool = False
+    opens: float = 0.0  # Factors of a run's score. 0 rules the place out.
+    closes: float = 0.0
+
+    @property
+    def initial(self) -> str:
+        return first_letter(self.text[text_start(self.text) :])
+
+
+@dataclass(frozen=True)
+class Layout:
+    units: list[Unit]
+    unpunctuated: bool  # Most lines end with no punctuation, so the line is the unit.
+
+
+def lay_out(sample: str) -> Layout:
+    units = list(_units(sample))
+    if not units:
+        return Layout([], unpunctuated=False)
+    for unit, following in pairwise(units):
+        unit.after = following.before
+    units[-1].after = _gap(sample[units[-1].end :])
+    _settle_ends(units)
+
+    cased = _opens_with_capitals(units)
+    for unit, following in pairwise(units):
+        if cased and unit.ending is Ending.BARE and unit.after is Gap.LINE and following.text[0].islower():
+            unit.ending = Ending.OPEN  # Wrapped prose.
+    whole = [unit for unit in units if unit.role is Role.TEXT and not unit.cut_off]
+    endings = [unit.ending for unit in whole if unit.after]
+    unpunctuated = 2 * endings.count(Ending.BARE) > len(endings)
+    # Where sentences run over line ends, the end of a line is as a rule the middle of a sentence.
+    flowing = (
+        not unpunctuated and Ending.OPEN in endings and any(unit.ending is Ending.STOP for unit in units)
+    )
+    for previous, unit in zip([None, *units], units, strict=False):
+        if not unit.cut_off:
+            unit.opens = _opening(unit, previous, flowing, cased)
+            unit.closes = _closing(unit, flowing)
+    return Layout(units, unpunctuated)
+
+
+def _units(sample: str) -> Iterator[Unit]:
+    position = 0
+    for found in _LINE.finditer(sample):
+        line, offset = found[0], found.start()
+        role, verse, before = role_of(line), verse_number(line), _gap(sample[position:offset])
+        for start, end in sentences(line) if role is Role.TEXT else [(0, len(line))]:
+            text = line[start:end]
+            yield Unit(offset + start, offset + end, text, role, verse, before, ending=_ending(text))
+            before = Gap.SPACE
+        position = found.end()
+
+
+def _gap(space: str) -> Gap:
+    return Gap(min(space.count("\n"), len(DOCUMENT_BREAK)))
+
+
+def _ending(text: str) -> Ending:
+    if ends_sentence(text):
+        return Ending.STOP
+    return Ending.OPEN if _GOES_ON.search(text[-8:]) and not _SMILEY.search(text[-4:]) else Ending.BARE
+
+
+def _settle_ends(units: list[Unit]) -> None:
+    """The first and last units are cut off, unless they are plainly whole."""
+    first, last = units[0], units[-1]
+    if _begins_whole(units):
+        first.before = max(first.before, Gap.LINE)
+    else:
+        first.cut_off = True
+    if _ends_whole(last):
+        last.after = max(last.after, Gap.LINE)
+    else:
+        last.cut_off = True
+
+
+def _begins_whole(units: list[Unit]) -> bool:
+    first = units[0]
+    if first.before or first.role is not Role.TEXT:
+        return True
+    if first.start or not regex.match(r"[\w\p{Ps}\p{Pi}\"'¿¡]", first.text):
+        return False  # What begins with a space or a comma goes on from something.
+    if first.verse is not None:
+        return not first.initial.islower()
+    if next((unit.verse for unit in units if unit.before), None) is not None:
+        return False  # Among numbered verses, it has lost its number.
+    if first.initial.isupper():
+        word = WORD.search(first.text)
+        return (
+            not word or len(word[0]) == 1 or not word[0].isupper() or first.text.isupper()
+        )  # Not "RD said".
+    # A script without capitals gives no sign, unless one finished sentence is all there is.
+    return (
+        len(units) == 1
+        and first.ending is Ending.STOP
+        and first.initial.isalpha()
+        and not first.initial.islower()
+    )
+
+
+def _ends_whole(last: Unit) -> bool:
+    # The stop of "Mr." is told from a sentence's by whether another sentence could follow it.
+    return bool(last.after) or (last.ending is Ending.STOP and len(sentences(last.text + " Then")) > 1)
+
+
+def _opens_with_capitals(units: list[Unit]) -> bool:
+    """Whether a small letter means the middle of a sentence. In some people's posts it does not."""
+    initials = [unit.initial for previous, unit in pairwise(units) if previous.ending is Ending.STOP]
+    if not units[0].cut_off:
+        initials.append(units[0].initial)
+    return sum(map(str.isupper, initials)) > sum(map(str.islower, initials))
+
+
+def _opening(unit: Unit, previous: Unit | None, flowing: bool, cased: bool) -> float:
+    edge = 1.3 if unit.before >= Gap.STANZA else 1.0
+    if unit.role is not Role.TEXT:
+        if not WORD.search(unit.text):
+            return 0.0  # A rule between sections.
+        return edge * {Role.HEADING: 2.1, Role.MARK: 1.6, Role.SPEAKER: 1.2}[unit.role]
+    if previous is None or previous.role is not Role.TEXT or unit.before is Gap.DOCUMENT:
+        return edge
+    if unit.before is Gap.SPACE:
+        return 0.85
+    small = 0.5 if cased and unit.initial.islower() else 1.0
+    if previous.ending is Ending.STOP or unit.before is Gap.STANZA:
+        return edge * small
+    if unit.verse is not None:  # A verse may take up the last one's sentence and still stand alone.
+        return 0.0 if unit.initial.islower() else 0.9
+    if previous.cut_off and previous.ending is Ending.BARE:
+        return 0.7 * small
+    return 0.0 if flowing else (0.6 if previous.ending is Ending.BARE else 0.3) * small
+
+
+def _closing(unit: Unit, flowing: bool) -> float:
+    if unit.role is not Role.TEXT or not _SUBSTANCE.search(unit.text):
+        return 0.0
+    if unit.ending is Ending.STOP:
+        return {Gap.SPACE: 0.85, Gap.LINE: 1.0}.get(unit.after, 1.3)
+    if unit.ending is Ending.OPEN:
+        return 0.0 if flowing or unit.verse is not None else 0.25 if unit.after is Gap.LINE else 0.5
+    if unit.after is Gap.LINE:
+        return 0.0 if flowing else 0.5
+    return 0.5 if flowing else 1.3

@@ -1,0 +1,76 @@
+"""Finds listed words in a text as whole words, seen through case, accents and spacing."""
+
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import regex
+
+from rhapsode.units import words
+
+# Accents and invisible characters. The vowel signs of Indic scripts are letters of the word, and stay.
+_IGNORED = regex.compile(r"[\u0300-\u036f\ufe0f\p{Cf}]")
+_STROKED = str.maketrans("łøđħı’'", "lodhi  ")
+_INSIDE_WORD = regex.compile(r"(?<=\p{L})[-.*_·](?=\p{L})")
+_SPELT_OUT = regex.compile(r"(?: \S(?= )){2,}")
+
+
+class Reading(NamedTuple):
+    """A text, made ready for any number of lexicons."""
+
+    folded: str
+    spaced: str  # Its words with a space either side, and again with "b-ad" read as one word if it has such.
+    spelt: str  # What single letters in a row spell.
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        folded = _fold(text)
+        spaced = "\n".join(map(_spaced, {folded, _INSIDE_WORD.sub("", folded)}))
+        return cls(folded, spaced, " ".join(run.replace(" ", "") for run in _SPELT_OUT.findall(spaced)))
+
+
+class Lexicon:
+    """Words and phrases. A final * stands for any ending."""
+
+    def __init__(self, entries: Iterable[str]) -> None:
+        self._phrases: list[str] = []
+        self._signs: list[str] = []  # Entries with no word in them, such as emoji.
+        for entry in filter(None, (_fold(entry).strip() for entry in entries)):
+            phrase = f" {entry} " if entry.isascii() and entry.isalpha() else _spaced(entry)
+            if phrase.isspace():
+                self._signs.append(entry)
+            else:
+                self._phrases.append(phrase.rstrip() if entry.endswith("*") else phrase)
+        self._squeezed = [phrase.replace(" ", "") for phrase in self._phrases]
+
+    def occurs_in(self, reading: Reading) -> bool:
+        return (
+            any(map(reading.spaced.__contains__, self._phrases))
+            or any(map(reading.folded.__contains__, self._signs))
+            or (bool(reading.spelt) and any(map(reading.spelt.__contains__, self._squeezed)))
+        )
+
+
+@cache
+def built_in(name: str) -> Lexicon:
+    """One of the lists in wordlists/, in every language that it has. wordlists/README.md has the format."""
+    entries = []
+    for path in sorted((Path(__file__).parent / "wordlists").glob(f"{name}.*.txt")):
+        for entry in regex.sub("#.*", "", path.read_text(encoding="utf-8")).replace("\n", ",").split(","):
+            stem, *endings = entry.strip().split("/")
+            entries += [stem.removesuffix("-") + ending for ending in endings]
+            if not stem.endswith("-"):
+                entries.append(stem)
+    return Lexicon(entries)
+
+
+def _fold(text: str) -> str:
+    if not text.isascii():
+        text = _IGNORED.sub("", unicodedata.normalize("NFKD", text))
+    return text.casefold().translate(_STROKED)
+
+
+def _spaced(folded: str) -> str:
+    return f" {' '.join(words(folded))} "

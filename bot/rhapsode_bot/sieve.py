@@ -1,0 +1,87 @@
+"""Keeps the best part of each sample, or says why it has none."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rhapsode.errors import RhapsodeError
+from rhapsode_bot.guards import COPY, REPEAT, Guards, repeat_key
+from rhapsode_bot.lengths import Limit
+from rhapsode_bot.pruner import Objection, Part, best_part
+
+NOTHING_WHOLE = "has no whole part that fits"
+EMPTY = "is empty, as when a model can only copy its corpus"
+_ADVICE = {
+    COPY: "The model is copying: train it on more text or for less time, or raise the temperature.",
+    EMPTY: "If the model is copying, train it on more text or for less time.",
+    REPEAT: "Draw new samples, with another seed or a higher temperature.",
+    NOTHING_WHOLE: "Draw longer samples, allow longer posts, or train the model for longer.",
+}
+
+_GOOD_SCORE = 120  # Above this no post is preferred, or all would be long and open with a chapter mark.
+
+
+class NothingToPost(RhapsodeError):
+    """No candidate passed. `reasons` counts the samples that failed for each reason."""
+
+    def __init__(self, reasons: Counter[str]) -> None:
+        self.reasons = reasons
+        tally = "; ".join(f"{count} × {reason}" for reason, count in reasons.most_common())
+        commonest = max(reasons, key=reasons.__getitem__, default=NOTHING_WHOLE)
+        advice = _ADVICE.get(commonest, "Draw more samples, or look at what the model was trained on.")
+        super().__init__(f"Nothing to post: no sample of {reasons.total()} passed ({tally}). {advice}")
+
+
+class Candidate(NamedTuple):
+    text: str
+    rank: tuple[bool, bool, float]  # No invented word; a whole document; its score.
+
+
+class Sieve:
+    """What has been kept so far, no two alike."""
+
+    def __init__(self, limits: Sequence[Limit], guards: Guards) -> None:
+        self.kept: list[Candidate] = []
+        self._limits, self._guards = limits, guards
+        self._keys: set[str] = set()
+
+    def prune(self, sample: str, *, from_start: bool = False) -> str | None:
+        """Keep the best part, or say why there is none: the objection to the part that would have been it."""
+        met: list[str] = []
+
+        def objection(text: str) -> str | None:
+            if reason := self._objection(text):
+                met.append(reason)
+            return reason
+
+        def search(test: Objection) -> Part | None:
+            return best_part(sample, self._limits, test, from_start=from_start)
+
+        part = search(objection)
+        if part is None:
+            return met[0] if met else NOTHING_WHOLE if sample.strip() else EMPTY
+        if self._invents(part.text):
+            part = search(lambda text: "invents a word" if self._invents(text) else objection(text)) or part
+        self._keep(part.text, part.is_document, part.score)
+        return None
+
+    def take_whole(self, stanza: str) -> str | None:
+        """Keep all of it or none: a stanza with a line left out no longer rhymes."""
+        if not all(limit.fits(stanza) for limit in self._limits):
+            return "is a stanza over the limit"
+        reason = self._objection(stanza) if stanza else EMPTY
+        if reason is None:
+            self._keep(stanza, True, _GOOD_SCORE)
+        return reason
+
+    def _objection(self, text: str) -> str | None:
+        return REPEAT if repeat_key(text) in self._keys else self._guards.objection(text)
+
+    def _invents(self, text: str) -> bool:
+        fingerprints = self._guards.fingerprints
+        return fingerprints is not None and bool(fingerprints.unknown_words(text))
+
+    def _keep(self, text: str, is_document: bool, score: float) -> None:
+        self._keys.add(repeat_key(text))
+        worth = _GOOD_SCORE if is_document else min(score, _GOOD_SCORE)
+        self.kept.append(Candidate(text, (not self._invents(text), is_document, worth)))
