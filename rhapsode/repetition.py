@@ -19,8 +19,11 @@ def words(text: str) -> list[str]:
 
 def ratio(text: str) -> float:
     """(words - distinct words) / words, and 0 for a text with none."""
-    found = words(text)
-    return 1 - len(set(found)) / len(found) if found else 0.0
+    return ratio_of(words(text))
+
+
+def ratio_of(found: Sequence[str]) -> float:
+    return (len(found) - len(set(found))) / len(found) if found else 0.0
 
 
 def pattern(text: str, limit: int = 400) -> list[int]:

@@ -34,13 +34,18 @@ class Block:
 
 
 WRAP = 58  # Books are wrapped at 60 to 80 columns, so a shorter line was ended on purpose.
-_ASIDE = re.compile(r"^ *\[(?:Footnote|Illustration|Sidenote|Picture|Transcriber|Note)|(?<=\n\n) *\[", re.M | re.I)
+_ASIDE = re.compile(
+    r"^ *\[(?:Footnote|Illustration|Sidenote|Picture|Transcriber|Note)|(?<=\n\n) *\[", re.M | re.I
+)
 _IN_ASIDE = re.compile(r"[\[\]]|\n\n\n\n|\n *(?=\[Footnote)")
+_TITLE_LINES = 4
 _ASIDE_CHARS = 20_000
 _CAPTION = re.compile(r"\[Illustration: ([^\[\]]{1,300})\]\s+\1")
 _BLOCK = re.compile(r"(\n*)((?:[^\n]+\n)+)")
 _LINE_NUMBER = re.compile(r"(?<=\S)(?: {2,}_?| _)\d{1,5}\.?$")
-_REFERENCE = re.compile(r"\[(?:\d+[a-z]?|[ivxlc]+|[A-Za-z*])\]|\[\d+:\d+\]|\{\d+[a-z]?\}|(?<=\S)\(\d+\)|(?<=\S)[*°]+$")
+_REFERENCE = re.compile(
+    r"\[(?:\d+[a-z]?|[ivxlc]+\.?|[A-Za-z*])\]|\[\d+:\d+\]|\{\d+[a-z]?\}|(?<=\S)\(\d+\)|(?<=\S)[*°]+$"
+)
 _NUMBER = re.compile(r"[(\[]?(?:\d{1,4}(?:\.\d+)?|[IVXLC]{1,9}|[ivxlc]{1,9}(?=\.))[.)\]]*")
 _STANZA_NUMBER = re.compile(r"^( *)(\d{1,2}\.? +)(?=[^\d\s])")
 _OPENS_LOWER = re.compile(r"[\W_]*([^\W\d_])")
@@ -51,7 +56,9 @@ def blocks_of(body: str) -> list[Block]:
     """Without footnotes, pictures, line numbers or the underscores that stand for italics."""
     body = "\n".join(line.rstrip() for line in body.expandtabs().split("\n")) + "\n"
     body = _without_asides(_CAPTION.sub("[Illustration]", body))
-    return [block for found in _BLOCK.finditer(body.rstrip() + "\n") for block in _split(found[2], len(found[1]))]
+    return [
+        block for found in _BLOCK.finditer(body.rstrip() + "\n") for block in _split(found[2], len(found[1]))
+    ]
 
 
 def _without_asides(body: str) -> str:
@@ -99,7 +106,7 @@ def _split(paragraph: str, gap: int) -> Iterator[Block]:
         lines, gap = lines[1:], 0
     capitals = next((index for index, line in enumerate(lines) if not _is_capitals(line)), len(lines))
     if capitals:
-        yield Block(_tidy(lines[:capitals]), gap, Shape.HEADING)
+        yield Block(_tidy(lines[:capitals]), gap, Shape.HEADING if capitals <= _TITLE_LINES else Shape.LIST)
         lines, gap = lines[capitals:], 0
     if lines:
         yield _body(lines, gap)
@@ -147,7 +154,11 @@ def _with_turnovers(lines: list[str]) -> list[str]:
     whole = [[lines[0]]]
     for above, line in pairwise(lines):
         further_in = _indent(line) - _indent(whole[-1][0])
-        runs_on = _opens_lower(line) or (further_in > 1 and len(whole[-1]) > 1) or (further_in > 3 and len(line.split()) < 3)
+        runs_on = (
+            _opens_lower(line)
+            or (further_in > 1 and len(whole[-1]) > 1)
+            or (further_in > 3 and len(line.split()) < 3)
+        )
         if further_in > 0 and runs_on and _is_full(above, line):
             whole[-1].append(line.strip())
         else:

@@ -41,10 +41,14 @@ def documents(name: str, reader: Reader) -> Iterator[Document]:
             yield from reader.file(on_disk(_cached(GUTENBERG.format(book), f"pg{book}.txt", None)))
 
 
-def _cached(address: str, name: str, sha256: str | None) -> Path:
+def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
-    path = Path(os.environ.get("RHAPSODE_CACHE") or user_cache_path("rhapsode")) / name
+    return Path(os.environ.get("RHAPSODE_CACHE") or user_cache_path("rhapsode"))
+
+
+def _cached(address: str, name: str, sha256: str | None) -> Path:
+    path = cache_folder() / name
     if path.is_file():
         return path
     from rhapsode_corpora.download import DownloadError, download

@@ -27,21 +27,32 @@ _TIMES = r"(?:[x×] ?\d{1,2}|\d{1,2} ?[x×]|\d{1,2} times|twice)"
 _REPEAT = rf"(?:repeat(?: {_TIMES}| to fade| and fade)?|{_TIMES})"
 _SQUARE_TAG = re.compile(r"\[[^\[\]\n]{0,200}\]")
 _ROUND_TAG = re.compile(rf"[({{] ?(?:{_SECTION}(?:,? {_REPEAT}|:[^()\n]{{0,80}})?|{_REPEAT}) ?[)}}]", re.I)
-_BARE_TAG = re.compile(rf"[-*=# ]{{0,9}}(?:{_SECTION}[:.]?(?: {_REPEAT})?|repeat {_TIMES}|repeat:)[-*=:# ]*", re.I)
+_BARE_TAG = re.compile(
+    rf"[-*=# ]{{0,9}}(?:{_SECTION}[:.]?(?: {_REPEAT})?|repeat {_TIMES}|repeat:)[-*=:# ]*", re.I
+)
 _LEADING_TAG = re.compile(rf"{_SECTION}(?::|\.?--) ?", re.I)
 _REPEAT_MARK = re.compile(
     r"(?:(?<!\w)(?:[x×]\d{1,2}|\d{1,2}[x×])(?!\w)|(?<!\d )(?<!\w)[x×] \d{1,2}$|(?<!-)-{2,} ?\d{1,2}$"
     r"|\|:|:\||^/:|:/$)",
     re.I,
 )
-_SMILEY = re.compile(r"(?:(?<!\S)[:;=]['-]?(?:[()]+|[DPpO/|*])|[:;]-[()]+|(?<!\S)(?:<3+|\^_*\^|[xX]D|-_-))(?!\w)")
+_SMILEY = re.compile(
+    r"(?:(?<!\S)[:;=]['-]?(?:[()]+|[DPpO/|*])|[:;]-[()]+|(?<!\S)(?:<3+|\^_*\^|[xX]D|-_-))(?!\w)"
+)
 _ATTACHED_SMILEY = re.compile(r"[:;](?=\)+(?!\w))|:(?=\(+(?!\S))")
-_EMOTICON = re.compile("[\u2639-\u263b\U0001f600-\U0001f644\U0001f910-\U0001f917\U0001f920-\U0001f92f]\ufe0f?")
+_EMOTICON = re.compile(
+    "[\u2639-\u263b\U0001f600-\U0001f644\U0001f910-\U0001f917\U0001f920-\U0001f92f]\ufe0f?"
+)
 _BRACKET = re.compile(r"[()\[\]{}]")
 _CLOSES = {")": "(", "]": "[", "}": "{"}
 # Most lines have nothing to clean, and one look at each for these saves five sixths of the time.
 _SUSPECT = re.compile(r"[\[\](){}\d:;=<^_\u2639-\u263b\U0001f600-\U0001f92f]|--|[xX]D")
 _SHORT_LINE = 32  # no bare tag is longer
+
+
+def unescape_tweet(text: str) -> str:
+    """X escapes just these three, so a general unescape would misread "R&D&copy"."""
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
 def clean_post(text: str) -> str:

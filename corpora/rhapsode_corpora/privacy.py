@@ -27,7 +27,12 @@ _TWEETS = re.compile(r"tweets?(?:-part\d+)?\.js")
 _ARCHIVE_FOLDERS = re.compile(r"assets|media_attachments|\w+_media|css|js|lib|img")
 _ARCHIVE_PAGES = ("your archive.html", "index.html")
 _ARCHIVE_TEXT = re.compile(r'window\.YTD\.\w+\.part\d|"(?:orderedItems|dmConversation|attributedTo)"\s*:')
-_VISIBILITIES = {"direct": DIRECT, "specified": DIRECT, "private": FOLLOWERS_ONLY, "followers": FOLLOWERS_ONLY}
+_VISIBILITIES = {
+    "direct": DIRECT,
+    "specified": DIRECT,
+    "private": FOLLOWERS_ONLY,
+    "followers": FOLLOWERS_ONLY,
+}
 _PUBLIC = ("public", "unlisted", "home")
 _FLAGS = {
     DELETED: ("deletedat", "deleted", "isdeleted"),
@@ -78,7 +83,9 @@ def archive_parts(files: list[File]) -> Callable[[File], bool]:
     def is_part(file: File) -> bool:
         if file.name in ("outbox.json", "tweets.csv") or _TWEETS.fullmatch(file.name):
             return False
-        if file.path.parent in roots and (file.name in (*_ARCHIVE_PAGES, "actor.json") or file.suffix == ".js"):
+        if file.path.parent in roots and (
+            file.name in (*_ARCHIVE_PAGES, "actor.json") or file.suffix == ".js"
+        ):
             return not holds_tweets(file)
         return any(
             folder in x_data or (folder.parent in roots and _ARCHIVE_FOLDERS.fullmatch(folder.name))

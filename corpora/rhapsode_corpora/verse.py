@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 from statistics import median
 
 from rhapsode_corpora.blocks import WRAP, Block, Shape
@@ -15,8 +15,13 @@ _APPARATUS = re.compile(
     r"|dramatis person\w+|list of|illustrations)\b|notes?(?:\W*$| (?:on|to|by)\b)|(?:persons|characters)\W*$)",
     re.IGNORECASE,
 )
-_NO_TITLE = re.compile(r"(?:by |end of |(?:the )?argument\W*$|the end\W*$|finis\W*$|[(\[])", re.IGNORECASE)
+_LEADS_IN = re.compile("preface|foreword|advertisement|person|characters", re.IGNORECASE)
+_NO_TITLE = re.compile(
+    r"(?:by |end of |(?:the )?argument\W*$|the(?: end)?\W*$|finis\W*$|[(\[])", re.IGNORECASE
+)
 _LEADING_NUMBER = re.compile(r"(?:\d+|[IVXLC]+)\.(?:\W{0,3}) ?(?=\w\w)")
+_NOTE = re.compile(r"(?:FOOT)?NOTES?[:.]")
+_SMALL_CAPITALS = re.compile(r"\A\W{0,3}(?:[AIO] )?[A-Z][A-Z’']{1,20}(?=\W{1,3}[a-z])")
 _SPEAKER_TURNS = 3
 _QUOTATION_LINES = 24  # Between two paragraphs of prose, fewer lines than this are being quoted.
 _SEQUENCE_PARTS, _SEQUENCE_LINES = 20, 12  # Many numbered parts this long are poems, as sonnets are.
@@ -30,7 +35,14 @@ class Poem:
 
     @property
     def text(self) -> str:
-        return "\n\n".join([self.title, *self.stanzas]).strip()
+        # Printers open a poem in small capitals, which plain text turns into large ones.
+        body = _SMALL_CAPITALS.sub(lambda opening: _sentence_case(opening[0]), "\n\n".join(self.stanzas))
+        return f"{self.title}\n\n{body}".strip()
+
+
+def _sentence_case(words: str) -> str:
+    first = next(index for index, letter in enumerate(words) if letter.isalpha()) + 1
+    return words[:first] + words[first:].lower()
 
 
 @dataclass
@@ -43,7 +55,11 @@ class _Section:
 
     @property
     def title(self) -> str:
-        titles = [heading for heading in self.headings if not _NO_TITLE.match(heading)]
+        titles = [
+            heading
+            for heading in self.headings
+            if not _NO_TITLE.match(heading) and not _APPARATUS.match(heading)
+        ]
         if not titles:
             return ""
         number = _LEADING_NUMBER.match(titles[-1])
@@ -53,20 +69,58 @@ class _Section:
     def is_apparatus(self) -> bool:
         return any(_APPARATUS.match(heading) for heading in self.headings[-1:])
 
+    def is_ended_by(self, number: Block) -> bool:
+        """A number set off as widely as the poem's own title was begins another poem."""
+        return number.gap >= (2 if self.is_apparatus else max(3, min(self.gap, 4)))
+
 
 def poems(blocks: list[Block]) -> list[Poem]:
     found = []
+    in_apparatus = True  # A book opens with its title page, and notes go on under headings of their own.
     for section in _sections(blocks):
-        if not section.is_apparatus:
-            found += _poems_in(section.title, list(_verse_in(section.blocks)))
+        stanzas = _after_preface(section) if section.is_apparatus else list(_verse_in(section.blocks))
+        if _reads_as_titles(stanzas) or (in_apparatus and not _is_plainly_verse(stanzas, section)):
+            stanzas = []
+        if stanzas or section.is_apparatus:
+            in_apparatus = not stanzas
+        found += _poems_in(section.title, stanzas)
     return found
+
+
+def _after_preface(section: _Section) -> list[Block]:
+    """A long poem may follow its preface or its cast with no heading between."""
+    if not _LEADS_IN.search(section.headings[-1]):
+        return []
+    start = max(
+        (index + 1 for index, block in enumerate(section.blocks) if block.shape is Shape.PROSE), default=0
+    )
+    stanzas = list(_verse_in(section.blocks[start:]))
+    return stanzas if sum(len(stanza.lines) for stanza in stanzas) >= 2 * _QUOTATION_LINES else []
+
+
+def _is_plainly_verse(stanzas: list[Block], section: _Section) -> bool:
+    lines = [line for stanza in stanzas if stanza.shape is Shape.VERSE for line in stanza.lines]
+    if len(lines) < 4 or sum(bool(re.search(r"\d", line)) for line in lines) > 0.1 * len(lines):
+        return False
+    is_most = sum(map(len, lines)) > 0.7 * sum(block.size for block in section.blocks)
+    return is_most or len(lines) >= _QUOTATION_LINES
+
+
+def _reads_as_titles(stanzas: list[Block]) -> bool:
+    """As do contents without page numbers, an index and a publisher's list."""
+    words = [
+        word for stanza in stanzas for line in stanza.lines for word in line.split()[1:] if len(word) > 3
+    ]
+    return sum(word[0].isupper() for word in words) > 0.7 * len(words)
 
 
 def prose_poems(blocks: list[Block]) -> list[Poem]:
     """The pieces of a book made of short untitled ones, set apart by numbers or wider gaps. Else nothing."""
     pieces: list[list[Block]] = []
     for section in _sections(blocks):
-        if section.is_apparatus or any(heading.lower().startswith("intro") for heading in section.headings[-1:]):
+        if section.is_apparatus or section.title.lower().startswith("intro"):
+            if len(pieces) < _PROSE_POEMS // 2:  # What came before the preface was the title page.
+                pieces.clear()
             continue
         pieces.append([])
         for block in section.blocks:
@@ -85,21 +139,26 @@ def prose_poems(blocks: list[Block]) -> list[Poem]:
 
 
 def _sections(blocks: list[Block]) -> Iterator[_Section]:
-    turns = Counter(_name(block) for block in blocks if block.shape is Shape.HEADING and block.gap < 2)
+    blocks = list(_without_short_notes(blocks))
+    turns = Counter(
+        _name(block)
+        for block, following in pairwise(blocks)
+        if block.shape is Shape.HEADING and block.gap < 2 and following.shape in (Shape.VERSE, Shape.LINE)
+    )
+    spaces_its_titles = sum(block.shape is Shape.HEADING and block.gap > 1 for block in blocks) >= 5
     section, previous = _Section(), None
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
-        if block.shape is Shape.HEADING and _is_label(block, following, turns, bool(section.blocks)):
+        amid_text = bool(section.blocks) and section.blocks[-1].shape not in (Shape.NUMBER, Shape.LIST)
+        if block.shape is Shape.HEADING and _is_label(block, following, turns, amid_text, spaces_its_titles):
             previous = None
             continue
         is_heading = block.shape is Shape.HEADING or _is_title(block, previous, bool(section.blocks))
-        # A number set off as widely as the poem's own title was begins another poem.
-        is_break = block.shape is Shape.NUMBER and block.gap >= max(3, min(section.gap, 4))
-        if is_heading or is_break:
+        if is_heading or (block.shape is Shape.NUMBER and section.is_ended_by(block)):
             if section.blocks:
                 yield section
                 section = _Section()
             section.gap = max(section.gap, block.gap)
-            if is_heading and not (section.headings and _is_subtitle(block)):
+            if is_heading and not (section.headings and _is_subtitle(block, previous)):
                 section.headings.append(" ".join(block.lines))
         elif block.shape is not Shape.NUMBER or section.blocks:
             section.blocks.append(block)
@@ -107,20 +166,35 @@ def _sections(blocks: list[Block]) -> Iterator[_Section]:
     yield section
 
 
+def _without_short_notes(blocks: list[Block]) -> Iterator[Block]:
+    """Those of one paragraph, with "NOTE:" for a first line, after which the poem goes on."""
+    labels = {
+        index
+        for index, (block, following) in enumerate(pairwise(blocks))
+        if block.shape is Shape.HEADING and following.gap == 0 and _NOTE.fullmatch(block.lines[0])
+    }
+    return (block for index, block in enumerate(blocks) if index not in labels and index - 1 not in labels)
+
+
 def _name(block: Block) -> str:
     return re.split(r"[(\[:.]", block.lines[0])[0].strip()
 
 
-def _is_label(block: Block, following: Block | None, turns: Counter[str], in_body: bool) -> bool:
+def _is_label(
+    block: Block, following: Block | None, turns: Counter[str], amid_text: bool, spaces_its_titles: bool
+) -> bool:
     """Capitals that begin nothing: who speaks next, or where the poem above was written."""
-    if block.gap > 1 or following is None or (_APPARATUS.match(block.lines[0]) and following.gap):
+    if following is None or (_APPARATUS.match(block.lines[0]) and following.gap):
         return False
-    return turns[_name(block)] >= _SPEAKER_TURNS or (in_body and following.gap > 1)
+    is_speaker = block.gap < 3 and turns[_name(block)] >= _SPEAKER_TURNS
+    return is_speaker or (amid_text and block.gap < 2 and (spaces_its_titles or following.gap > 1))
 
 
 def _is_title(block: Block, previous: Block | None, in_body: bool) -> bool:
     """A line by itself in ordinary letters, where a title may stand."""
     if block.shape is not Shape.LINE or block.size > WRAP or block.lines[0][-1] in ",;":
+        return False
+    if re.match(r"\d+ |—|--", block.lines[0]):  # A quotation's source, or a note's catchword.
         return False
     words = [word for word in block.lines[0].split() if len(word) > 3]
     if sum(word.istitle() for word in words) < 0.5 * len(words) or re.search(r"\d{4}", block.lines[0]):
@@ -129,17 +203,28 @@ def _is_title(block: Block, previous: Block | None, in_body: bool) -> bool:
     return block.gap > 1 or follows_a_mark
 
 
-def _is_subtitle(block: Block) -> bool:
+def _is_subtitle(block: Block, previous: Block | None) -> bool:
+    if previous is None or previous.shape is Shape.NUMBER or _NO_TITLE.match(previous.lines[0]):
+        return False
     return block.gap < 2 and not _APPARATUS.match(block.lines[0])
 
 
 def _verse_in(blocks: list[Block]) -> Iterator[Block]:
     """Without the prose, and without the verse that the prose quotes."""
+    blocks = [block for block in blocks if not _is_stage_direction(block)]
     runs = [list(run) for _, run in groupby(blocks, lambda block: block.shape in (Shape.PROSE, Shape.LIST))]
     for index, run in enumerate(runs):
         stanzas = [block for block in run if block.shape is Shape.VERSE]
         if stanzas and not _is_quoted(stanzas, runs[max(0, index - 1) : index], runs[index + 1 : index + 2]):
             yield from _trimmed(run)
+
+
+def _is_stage_direction(block: Block) -> bool:
+    return (
+        block.shape is not Shape.VERSE
+        and block.lines[0][0] in "(["
+        and block.lines[-1].rstrip(".")[-1] in ")]"
+    )
 
 
 def _is_quoted(stanzas: list[Block], before: list[list[Block]], after: list[list[Block]]) -> bool:
@@ -157,7 +242,7 @@ def _trimmed(run: list[Block]) -> Iterator[Block]:
     """A line by itself is verse only between stanzas. At either end it is a dedication, a date or a source."""
     places = [index for index, block in enumerate(run) if block.shape is Shape.VERSE]
     for block in run[places[0] : places[-1] + 1]:
-        if block.shape is not Shape.LINE or not re.search(r"\d|^[(\[]|[)\]]$", block.lines[0]):
+        if block.shape is not Shape.LINE or not re.search(r"\d", block.lines[0]):
             yield block
 
 

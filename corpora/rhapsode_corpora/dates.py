@@ -1,0 +1,33 @@
+"""Dates, as archives and tables write them."""
+
+import re
+from datetime import UTC, date, datetime
+from email.utils import parsedate_to_datetime
+
+_YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?)(?!\d).*)?)?")
+_DAY_FIRST = re.compile(r"(\d\d?)\. ?(\d\d?)\. ?(\d{4})\b.*")
+
+
+def moment(text: object) -> datetime | None:
+    """ISO 8601, or X's "Wed Oct 10 20:19:24 +0000 2018", in UTC and to the second."""
+    try:
+        written = str(text)
+        found = datetime.fromisoformat(written) if written[:1].isdigit() else parsedate_to_datetime(written)
+        return (found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)).replace(microsecond=0)
+    except (ValueError, OverflowError):
+        return None
+
+
+def day(cell: object) -> date | None:
+    """Nothing for 01/02/2024, which is two different days."""
+    text = str(cell).strip()
+    if found := moment(text):
+        return found.date()
+    try:
+        if parts := _YEAR_FIRST.fullmatch(text):
+            return date(int(parts[1]), int(parts[2] or 1), int(parts[3] or 1))
+        if parts := _DAY_FIRST.fullmatch(text):
+            return date(int(parts[3]), int(parts[2]), int(parts[1]))
+    except ValueError:
+        pass
+    return None

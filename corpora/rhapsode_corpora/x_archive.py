@@ -1,0 +1,143 @@
+"""An X archive's tweets, completed and checked by the files beside them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import date, datetime
+from typing import Any
+
+from rhapsode_corpora import dates, privacy
+from rhapsode_corpora.cleaning import clean_post, unescape_tweet
+from rhapsode_corpora.documents import Document, Tally, Unreadable
+from rhapsode_corpora.files import File
+from rhapsode_corpora.json_files import records
+from rhapsode_corpora.options import ReadOptions
+
+Record = dict[str, Any]
+
+# The feature's lifetime, with a day's margin for time zones.
+_CIRCLE_FIRST, _CIRCLE_LAST = date(2022, 5, 1), date(2023, 11, 1)
+_CIRCLE = "posts of May 2022 to October 2023, which may have been for a Circle only (see --circle-era)"
+_CIRCLE_IN_MANIFEST = re.compile(r'"YTD\.twitter_circle[\w.]*",\s*"count"\s*:\s*"?[1-9]')
+_CIRCLE_KEYS = ("trusted_friends_info_result", "trusted_friends", "limited_actions")
+_COMPARED_CHARS = 40
+
+
+def is_tweet(record: Record) -> bool:
+    return isinstance(record.get("tweet"), dict) or {"full_text", "id_str"} <= record.keys()
+
+
+def read_script(file: File, options: ReadOptions, tally: Tally) -> Iterator[Document]:
+    # By what the file says it is, so that renaming one changes nothing.
+    if not privacy.holds_tweets(file):
+        raise Unreadable(
+            str(file), "is a part of an X archive other than its posts", "Give the whole archive."
+        )
+    return read_tweets(file, _objects(file), options, tally)
+
+
+def read_tweets(
+    file: File, items: Iterable[Record], options: ReadOptions, tally: Tally
+) -> Iterator[Document]:
+    beside = list(file.neighbours())
+    notes, author = _notes(beside), _username(beside)
+    had_circle = any(map(_shows_circle, beside))
+    posts: list[tuple[str, Document]] = []
+    superseded: set[str] = set()
+    for item in items:
+        tweet = _inside(item, "tweet") or item
+        had_circle = had_circle or _is_for_circle(tweet)
+        text = unescape_tweet(str(tweet.get("full_text") or tweet.get("text") or ""))
+        if reason := _objection(tweet, text):
+            tally.left_out[reason] += 1
+            continue
+        superseded.update(_versions(tweet)[:-1])
+        moment = dates.moment(tweet.get("created_at"))
+        whole = _whole(text, notes.get(moment, ()))
+        post = Document(whole, "posts", author, date=moment.date() if moment else None)
+        posts.append((str(tweet.get("id_str") or tweet.get("id")), post))
+    for number, post in posts:
+        if number in superseded:
+            tally.left_out["earlier versions of edited posts"] += 1
+        elif (
+            had_circle
+            and not options.circle_era
+            and _CIRCLE_FIRST <= (post.date or _CIRCLE_FIRST) <= _CIRCLE_LAST
+        ):
+            tally.left_out[_CIRCLE] += 1
+        else:
+            yield post
+
+
+def _objects(file: File) -> Iterator[Record]:
+    return (record for record in records(file) if isinstance(record, dict))
+
+
+def _inside(record: Record, *keys: str) -> Record:
+    for key in keys:
+        value = record.get(key)
+        record = value if isinstance(value, dict) else {}
+    return record
+
+
+def _is_for_circle(tweet: Record) -> bool:
+    return any("trusted_friends" in f"{key} {tweet[key]}" for key in _CIRCLE_KEYS if tweet.get(key))
+
+
+def _objection(tweet: Record, text: str) -> str | None:
+    if tweet.get("deleted_at"):
+        return privacy.DELETED
+    if _is_for_circle(tweet):
+        return "posts for a Circle"
+    return privacy.BOOSTED if text.startswith("RT @") or tweet.get("retweeted_status") else None
+
+
+def _versions(tweet: Record) -> list[str]:
+    """The ids of an edited post, the current one last."""
+    info = _inside(tweet, "edit_info")
+    ids = (
+        _inside(info, "initial") or _inside(info, "edit", "editControlInitial") or _inside(info, "edit")
+    ).get("editTweetIds")
+    return [str(number) for number in ids] if isinstance(ids, list) else []
+
+
+def _notes(beside: list[File]) -> dict[datetime | None, list[str]]:
+    """The whole texts of long posts, by the second they were posted."""
+    notes: defaultdict[datetime | None, list[str]] = defaultdict(list)
+    for file in beside:
+        if re.fullmatch(r"note-tweets?(-part\d+)?\.js", file.name):
+            for record in _objects(file):
+                if moment := dates.moment(_inside(record, "noteTweet").get("createdAt")):
+                    notes[moment].append(str(_inside(record, "noteTweet", "core").get("text") or ""))
+    return notes
+
+
+def _whole(text: str, notes: Iterable[str]) -> str:
+    """A thread's posts share one second, and a note may outlive its deleted post: so the words must agree too."""
+    for note in notes:
+        opening = _letters(text)[:-1]  # The cut may fall inside a mention or a link.
+        if opening and _letters(note).startswith(
+            opening[: max(_COMPARED_CHARS, len(opening) - _COMPARED_CHARS)]
+        ):
+            return note
+    return text
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\W+", "", clean_post(text))
+
+
+def _username(beside: list[File]) -> str:
+    accounts = (record for file in beside if file.name == "account.js" for record in _objects(file))
+    return str(_inside(next(accounts, {}), "account").get("username", ""))
+
+
+def _shows_circle(file: File) -> bool:
+    """Every archive of those years has the Circle's files, so an empty one is no sign. None is parsed."""
+    if file.name == "manifest.js":
+        return bool(_CIRCLE_IN_MANIFEST.search(file.text()))
+    return (
+        "circle" in file.name
+        and file.suffix in (".js", ".json")
+        and bool(re.search(r'[{"\d]', file.opening.partition("[")[2]))
+    )
