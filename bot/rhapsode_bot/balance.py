@@ -8,6 +8,7 @@ _CLOSERS = {
     '"': '"”', "“": '”"', "„": '“”"', "”": "”", "«": "»", "»": "«", "‹": "›", "›": "‹",
     "‘": "’'", "‚": "‘’'", "'": "'’",
 }  # fmt: skip
+_QUOTES = "\"'“”‘’"
 _SIGN = regex.compile(
     r"(?P<ignored>(?<!\S)[:;=]['-]?[()]+(?!\w)|(?<=^\d{1,3})\)|(?<=\w)['’‘](?=\w)"  # :) and 1) and king's
     r"|(?<!\w)['‘’](?i:t(?:is|was|were|will|would|ween|wixt|il+)|em|gainst|neath|cause|bout|round|mid|\d+s?)\b"
@@ -23,10 +24,17 @@ def is_balanced(text: str) -> bool:
     for found in _SIGN.finditer(text):
         if found["ignored"]:
             continue
-        if opened and found[0] in _CLOSERS[opened[-1]]:
+        sign, start = found[0], found.start()
+        # A quote mark leans on the words that it encloses, which tells which end of them it is.
+        space_before, space_after = (
+            not text[start - 1 : start].strip(),
+            not text[start + 1 : start + 2].strip(),
+        )
+        leans_on = sign in _QUOTES and space_before != space_after
+        if opened and sign in _CLOSERS[opened[-1]] and not (leans_on and space_before):
             opened.pop()
         elif not found["unsure"]:
-            if found[0] not in _CLOSERS:
+            if sign not in _CLOSERS or (leans_on and space_after):
                 return False
-            opened.append(found[0])
+            opened.append(sign)
     return not opened

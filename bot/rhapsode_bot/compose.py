@@ -2,16 +2,16 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from rhapsode.console import say
 from rhapsode.errors import UsageError
 from rhapsode.text import DOCUMENT_BREAK, normalise
-from rhapsode.units import spoken_words
 from rhapsode_bot.guards import COPY, Guards
 from rhapsode_bot.lengths import Limit
-from rhapsode_bot.sieve import EMPTY, NOTHING_WHOLE, Candidate, NothingToPost, Sieve
+from rhapsode_bot.sieve import EMPTY, NOTHING_WHOLE, NothingToPost, Sieve
 
 if TYPE_CHECKING:
     from rhapsode.model import Model
@@ -21,7 +21,7 @@ __all__ = ["NothingToPost", "compose", "prune_samples"]
 MOST_POSTS = 10_000
 _SMALLEST_BATCH, _LARGEST_BATCH = 8, 128
 _BARREN_ROUNDS = 3  # So many batches in a row with nothing new, and the model has no more to give.
-_OPENING_WORDS = 5
+_SAMPLES_A_POST = 20
 _NAME_WORDS = 3
 
 
@@ -55,51 +55,50 @@ def compose(
     """
     if not 1 <= count <= MOST_POSTS:
         raise UsageError(f"Cannot compose {count} posts. Ask for 1 to {MOST_POSTS:,}.")
-    sieve, reasons, seeds = (
-        Sieve(limits, guards.knowing(model.fingerprints)),
-        Counter[str](),
-        random.Random(seed),
-    )
     prompt = normalise(prompt).lstrip()
     opening = prompt if keep_prompt else ""
-    length = _sample_length(limits)
+    length, seeds = _sample_length(limits), random.Random(seed)
+    sample = partial(
+        model.sample, prompt, length=length, temperature=temperature, rhyme=rhyme, syllables=syllables
+    )
+    sieve = Sieve(limits, guards.knowing(model.fingerprints), opening)
 
-    def draw(batch: int, invent_words: bool) -> None:
-        samples = model.sample(
-            prompt,
-            count=batch,
-            length=length,
-            temperature=temperature,
-            seed=seeds.getrandbits(32),
-            rhyme=rhyme,
-            syllables=syllables,
-            invent_words=invent_words,
-        )
+    def sift(text: str) -> str | None:
+        if rhyme or syllables:
+            reason = sieve.take_whole((opening + text).strip()) if text else EMPTY
+        else:
+            reason = sieve.prune(_lead_in(model, prompt, opening) + text)
+        # The sampler stops early where it finds no way on but to copy.
+        gave_up = reason == EMPTY or (reason == NOTHING_WHOLE and len(text) < length / 2)
+        return COPY if gave_up else reason
+
+    def spelt(batch: int) -> list[str]:
+        return sample(count=batch, seed=seeds.getrandbits(32))
+
+    def invented(batch: int) -> list[str]:
         # Misspelling is how new names are made, but in anything longer it only disguises a copy.
-        for sample in filter(_is_list, samples) if invent_words else samples:
-            if rhyme or syllables:
-                reason = sieve.take_whole((opening + sample).strip() if sample else "")
-            else:
-                reason = sieve.prune(_lead_in(model, prompt, opening) + sample, from_start=bool(opening))
-                if reason == NOTHING_WHOLE and len(sample) < length / 2:
-                    reason = EMPTY  # The sampler stops early where it finds no way on but to copy.
-            if reason:
-                reasons[COPY if reason == EMPTY else reason] += 1
+        return list(filter(_is_list, sample(count=batch, seed=seeds.getrandbits(32), invent_words=True)))
 
-    for invent_words in (False, True):
-        barren = 0
-        while barren < _BARREN_ROUNDS and (missing := count - len(_varied(sieve.kept, opening))) > 0:
-            before = len(_varied(sieve.kept, opening))
-            draw(min(max(2 * missing, _SMALLEST_BATCH << barren), _LARGEST_BATCH), invent_words)
-            barren = barren + 1 if len(_varied(sieve.kept, opening)) == before else 0
-            if invent_words and not sieve.kept and barren:
-                break
-        if len(sieve.kept) >= count:
-            break
+    reasons = _gather(spelt, sift, sieve, count)
+    if len(sieve.kept) < count:
+        reasons += _gather(invented, sift, sieve, count)
     if not sieve.kept:
         raise NothingToPost(reasons)
-    best = _varied(sieve.kept, opening) + [candidate.text for candidate in sieve.kept]
-    return list(dict.fromkeys(best))[:count]
+    return sieve.best(count)
+
+
+def _gather(
+    draw: Callable[[int], list[str]], sift: Callable[[str], str | None], sieve: Sieve, count: int
+) -> Counter[str]:
+    """Sift batches until `count` posts start differently, or no more come. Returns why samples failed."""
+    reasons: Counter[str] = Counter()
+    barren, allowance = 0, _SAMPLES_A_POST * count + _LARGEST_BATCH
+    while (had := sieve.openings) < count and barren < _BARREN_ROUNDS and allowance > 0:
+        batch = min(max(2 * (count - had), _SMALLEST_BATCH << barren), _LARGEST_BATCH)
+        reasons.update(filter(None, map(sift, draw(batch))))
+        barren = barren + 1 if sieve.openings == had else 0
+        allowance -= batch
+    return reasons
 
 
 def _sample_length(limits: Sequence[Limit]) -> int:
@@ -116,12 +115,3 @@ def _lead_in(model: "Model", prompt: str, opening: str) -> str:
 
 def _is_list(sample: str) -> bool:
     return all(len(line.split()) <= _NAME_WORDS for line in sample.split("\n"))
-
-
-def _varied(candidates: list[Candidate], opening: str) -> list[str]:
-    """The best post for each way of starting, the best first."""
-    skipped = len(spoken_words(opening))
-    starts: dict[tuple[str, ...], str] = {}
-    for text, _ in sorted(candidates, key=lambda candidate: candidate.rank, reverse=True):
-        starts.setdefault(tuple(spoken_words(text)[skipped : skipped + _OPENING_WORDS]) or (text,), text)
-    return list(starts.values())

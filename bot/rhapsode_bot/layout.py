@@ -3,7 +3,7 @@
 import enum
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import regex
 
@@ -22,7 +22,9 @@ from rhapsode.units import (
 _LINE = regex.compile(r"\S(?:[^\n]*\S)?")
 _GOES_ON = regex.compile(r"(?r)(?:[,;:，、；：،؛—–-])[\p{Pe}\p{Pf}\p{Pi}\"']*$")
 _SMILEY = regex.compile(r" [:;]-?[()]$")
+_SHORT_FORM = regex.compile(r"\b(?!I\.|No\.)(?:\p{Lu}\p{Ll}{0,4}|\w\.\w)\.$")
 _SUBSTANCE = regex.compile(r"[\p{L}\p{So}]")
+_LOST_NUMBER = -1  # Of a verse whose start was cut off.
 
 
 class Gap(enum.IntEnum):
@@ -119,6 +121,9 @@ def _ending(text: str) -> Ending:
 def _settle_ends(units: list[Unit]) -> None:
     """The first and last units are cut off, unless they are plainly whole."""
     first, last = units[0], units[-1]
+    if not first.before and first.role is Role.TEXT and first.verse is None and _is_numbered(units):
+        for unit in takewhile(lambda unit: not unit.before, units):
+            unit.verse = _LOST_NUMBER
     if _begins_whole(units):
         first.before = max(first.before, Gap.LINE)
     else:
@@ -136,9 +141,7 @@ def _begins_whole(units: list[Unit]) -> bool:
     if first.start or not regex.match(r"[\w\p{Ps}\p{Pi}\"'¿¡]", first.text):
         return False  # What begins with a space or a comma goes on from something.
     if first.verse is not None:
-        return not first.initial.islower()
-    if next((unit.verse for unit in units if unit.before), None) is not None:
-        return False  # Among numbered verses, it has lost its number.
+        return first.verse != _LOST_NUMBER and not first.initial.islower()
     if first.initial.isupper():
         word = WORD.search(first.text)
         return (
@@ -154,8 +157,17 @@ def _begins_whole(units: list[Unit]) -> bool:
 
 
 def _ends_whole(last: Unit) -> bool:
-    # The stop of "Mr." is told from a sentence's by whether another sentence could follow it.
-    return bool(last.after) or (last.ending is Ending.STOP and len(sentences(last.text + " Then")) > 1)
+    if last.after:
+        return True
+    # "Mr." is known by whether a name could follow it. So would "me." and "no." be, but for their case.
+    short_form = _SHORT_FORM.search(last.text[-12:])
+    abbreviated = short_form and len(sentences(f"For {short_form[0]} Zed")) == 1
+    return last.ending is Ending.STOP and not abbreviated
+
+
+def _is_numbered(units: list[Unit]) -> bool:
+    """Whether the first line of text that begins within the sample is a numbered verse."""
+    return next((unit.verse for unit in units if unit.before and unit.role is Role.TEXT), None) is not None
 
 
 def _opens_with_capitals(units: list[Unit]) -> bool:
@@ -175,7 +187,7 @@ def _opening(unit: Unit, previous: Unit | None, flowing: bool, cased: bool) -> f
     if previous is None or previous.role is not Role.TEXT or unit.before is Gap.DOCUMENT:
         return edge
     if unit.before is Gap.SPACE:
-        return 0.85
+        return 0.0 if cased and unit.initial.islower() else 0.85
     small = 0.5 if cased and unit.initial.islower() else 1.0
     if previous.ending is Ending.STOP or unit.before is Gap.STANZA:
         return edge * small

@@ -25,6 +25,6 @@ def read_samples(stream: BinaryIO) -> list[str]:
         text = finished.decode()
     except UnicodeDecodeError as error:
         raise UsageError(
-            f"Standard input is not UTF-8 (at byte {error.start}). Convert it, as with `iconv -f ENCODING -t UTF-8`."
+            f"Standard input is not UTF-8 (at byte {error.start}). Convert it with `iconv -t UTF-8`."
         ) from None
     return [DOCUMENT_BREAK.join(map(normalise, _DOCUMENT_BREAK.split(sample))) for sample in text.split("\0")]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rhapsode.errors import RhapsodeError
+from rhapsode.units import spoken_words
 from rhapsode_bot.guards import COPY, REPEAT, Guards, repeat_key
 from rhapsode_bot.lengths import Limit
 from rhapsode_bot.pruner import Objection, Part, best_part
@@ -18,6 +19,7 @@ _ADVICE = {
     NOTHING_WHOLE: "Draw longer samples, allow longer posts, or train the model for longer.",
 }
 
+_OPENING_WORDS = 5
 _GOOD_SCORE = 120  # Above this no post is preferred, or all would be long and open with a chapter mark.
 
 
@@ -34,18 +36,33 @@ class NothingToPost(RhapsodeError):
 
 class Candidate(NamedTuple):
     text: str
+    opening: tuple[str, ...]
     rank: tuple[bool, bool, float]  # No invented word; a whole document; its score.
 
 
 class Sieve:
-    """What has been kept so far, no two alike."""
+    """What has been kept so far, no two alike. With a `prompt`, posts start where their samples do."""
 
-    def __init__(self, limits: Sequence[Limit], guards: Guards) -> None:
+    def __init__(self, limits: Sequence[Limit], guards: Guards, prompt: str = "") -> None:
         self.kept: list[Candidate] = []
-        self._limits, self._guards = limits, guards
+        self._limits, self._guards, self._prompt = limits, guards, prompt
         self._keys: set[str] = set()
+        self._openings: set[tuple[str, ...]] = set()
 
-    def prune(self, sample: str, *, from_start: bool = False) -> str | None:
+    @property
+    def openings(self) -> int:
+        """In how many ways the kept posts start."""
+        return len(self._openings)
+
+    def best(self, count: int) -> list[str]:
+        """The best posts, taking a second that starts in the same way only when there are too few."""
+        ranked = sorted(self.kept, key=lambda candidate: candidate.rank, reverse=True)
+        varied: dict[tuple[str, ...], Candidate] = {}
+        for candidate in ranked:
+            varied.setdefault(candidate.opening, candidate)
+        return [candidate.text for candidate in dict.fromkeys([*varied.values(), *ranked])][:count]
+
+    def prune(self, sample: str) -> str | None:
         """Keep the best part, or say why there is none: the objection to the part that would have been it."""
         met: list[str] = []
 
@@ -55,7 +72,7 @@ class Sieve:
             return reason
 
         def search(test: Objection) -> Part | None:
-            return best_part(sample, self._limits, test, from_start=from_start)
+            return best_part(sample, self._limits, test, from_start=bool(self._prompt))
 
         part = search(objection)
         if part is None:
@@ -84,4 +101,6 @@ class Sieve:
     def _keep(self, text: str, is_document: bool, score: float) -> None:
         self._keys.add(repeat_key(text))
         worth = _GOOD_SCORE if is_document else min(score, _GOOD_SCORE)
-        self.kept.append(Candidate(text, (not self._invents(text), is_document, worth)))
+        opening = tuple(spoken_words(text)[len(spoken_words(self._prompt)) :][:_OPENING_WORDS] or [text])
+        self._openings.add(opening)
+        self.kept.append(Candidate(text, opening, (not self._invents(text), is_document, worth)))

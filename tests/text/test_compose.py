@@ -1,0 +1,145 @@
+import itertools
+import subprocess
+import sys
+
+import pytest
+
+from rhapsode.fingerprints import Fingerprints
+from rhapsode_bot.compose import NothingToPost, compose
+from rhapsode_bot.guards import Guards
+from rhapsode_bot.lengths import X, plain
+
+CORPUS = "The old mill stood idle by the river all that year.\nA new gate was shut.\nNobody came home.\nAnna"
+
+
+class Scripted:
+    """A model that says what it is told to, over and over."""
+
+    def __init__(self, samples, invented=("",), has_documents=False):
+        self.fingerprints, self.has_documents = Fingerprints.of([CORPUS]), has_documents
+        self._samples = {False: itertools.cycle(samples), True: itertools.cycle(invented)}
+
+    def sample(self, prompt, *, count, invent_words=False, **_):
+        return list(itertools.islice(self._samples[invent_words], count))
+
+
+def posts(model, limit=X, **options):
+    return compose(model, [limit], Guards(), **options)
+
+
+def test_a_post_with_no_invented_word_is_preferred():
+    model = Scripted(
+        ["The glorp stood by the old gate all year.\nTh", "The gate stood idle. The blick came. Th"]
+    )
+    assert posts(model) == ["The gate stood idle."]
+
+
+def test_a_whole_document_is_preferred():
+    model = Scripted(
+        ["Nobody stood by the old gate all that year. The", "idle year\n\n\nTh"], has_documents=True
+    )
+    assert posts(model) == ["idle year"]
+
+
+def test_posts_start_differently_while_they_can():
+    alike = ["1. Nobody stood by the old gate all year.\n", "2. Nobody stood by the old mill.\n"]
+    model = Scripted([*alike, "3. Anna came.\n"])
+    assert posts(model, count=2) == [alike[0].strip(), "3. Anna came."]
+    assert len(posts(model, count=5)) == 3
+
+
+def test_a_prompt_is_left_out_unless_it_is_kept():
+    model = Scripted([" came by. Nobody stood by the old gate all that year. Th"])
+    assert posts(model, prompt="Anna") == ["Nobody stood by the old gate all that year."]
+    assert posts(model, plain(50), prompt="Anna", keep_prompt=True) == ["Anna came by."]
+
+
+def test_a_stanza_is_posted_whole_or_not_at_all():
+    stanza = "The mill was old,\nThe gate was new,"
+    assert posts(Scripted([stanza + "\n"]), rhyme="AB") == [stanza]
+    with pytest.raises(NothingToPost, match="stanza over the limit"):
+        posts(Scripted([stanza]), plain(30), rhyme="AB")
+    with pytest.raises(NothingToPost, match="mentions someone"):
+        posts(Scripted([stanza + "\nSaid @anna"]), syllables=4)
+
+
+def test_a_list_of_names_gives_new_names():
+    assert posts(Scripted([""], invented=["Annika\n\n\nBe"], has_documents=True)) == ["Annika"]
+
+
+@pytest.mark.parametrize("sample", ["", "The old", CORPUS + "\n"])
+def test_a_model_that_memorised_its_corpus_is_told_so(sample):
+    model = Scripted([sample], invented=["The old mull stood idle by the rivar all that year.\n"])
+    with pytest.raises(NothingToPost, match="The model is copying"):
+        posts(model)
+
+
+def test_prune_skips_with_a_reason_and_never_repeats(cli):
+    ran = cli("prune", stdin="It rained.\0Ask @anna.\0It RAINED!\0It snowed.\0Not ended by NUL.")
+    assert (ran.status, ran.out) == (0, "It rained.\n\nIt snowed.\n\n")
+    assert (
+        ran.err == "Skipped sample 2: it mentions someone.\nSkipped sample 3: it repeats an earlier post.\n"
+    )
+
+
+def test_prune_says_how_many_failed_for_which_reason(cli):
+    message = cli("prune", stdin="Ask @anna.\0Ask @bob.\0and so\0").refusal()
+    assert "2 × mentions someone; 1 × has no whole part that fits" in message
+
+
+def test_prune_reads_a_windows_file_like_a_clean_one(cli):
+    stdin = "\ufeffRow on \r\nRow home\r\n\r\n\r\nnap\r\nzz\0"
+    assert cli("prune", "-0", stdin=stdin).out == "Row on\nRow home\0"
+
+
+def test_prune_fits_the_service_named(cli):
+    sample = " ".join(f"Then {n} men came." for n in range(100, 140)) + "\0"
+    sizes = [
+        len(cli("prune", "--for", name, "-0", stdin=sample).out) for name in ("x", "bluesky", "mastodon")
+    ]
+    assert sizes == [266, 285, 494]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "cause"),
+    [
+        ([], b"", "empty"),
+        ([], b"It rained.\n", "no NUL"),
+        ([], b"P\xf8\xed\0", "not UTF-8"),
+        ([], b"\0" * (32 * 2**20 + 1), "over 32 MB"),
+        ([], b"\0\0", "copy"),
+        (["--limit", "0"], b"It rained.\0", "--limit"),
+        (["--for", "myspace"], b"It rained.\0", "myspace"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_prune_refuses_bad_input_in_one_line(cli, arguments, stdin, cause):
+    assert cause in cli("prune", *arguments, stdin=stdin).refusal()
+
+
+def test_prune_without_a_model_needs_no_numpy():
+    program = "import sys; from rhapsode.__main__ import main; main(['prune']); print('numpy' in sys.modules)"
+    ran = subprocess.run(
+        [sys.executable, "-c", program], input=b"It rained.\0", capture_output=True, check=True
+    )
+    assert ran.stdout.split() == [b"It", b"rained.", b"False"]
+
+
+def test_prune_with_a_model_refuses_its_corpus(cli, model_path):
+    verse = "In the beginning God created the heaven and the earth.\0"
+    assert cli("prune", stdin=verse).status == 0
+    assert "copies the corpus" in cli("prune", "--model", model_path, stdin=verse).refusal()
+
+
+def test_compose_prints_posts_that_fit_and_repeats_with_a_seed(cli, model_path):
+    first, again = (
+        cli("compose", model_path, "--count", 3, "--for", "x", "--seed", 1, "-0") for _ in range(2)
+    )
+    printed = first.out.split("\0")[:-1]
+    assert first == again
+    assert len(set(printed)) == 3
+    assert all(X.fits(post) and post[-1] in ".?!)" for post in printed)
+
+
+def test_compose_refuses_a_count_of_nothing(cli, model_path):
+    assert "Ask for 1 to" in cli("compose", model_path, "--count", 0).refusal()

@@ -1,0 +1,76 @@
+import pytest
+
+from rhapsode_bot.guards import Guards, repeat_key
+
+
+@pytest.mark.parametrize(
+    ("reason", "text"),
+    [
+        ("empty", " \n\u200b"),
+        *[
+            ("mentions", text)
+            for text in ("Ask @anna.", "＠bob", ".@bob", "é@bob", "RT@bob", "@bob@a.example")
+        ],
+        *[("hashtag", text) for text in ("Sing #praise", "＃tag", "(#a1)", "#žalm")],
+        ("cashtag", "Buy $GOD."),
+        *[
+            ("link", text)
+            for text in ("The end.it was", "love.you", "http://localhost", "konec.seď", "www.a.b")
+        ],
+        *[
+            ("slur", text)
+            for text in ("Those kikes.", "A SPIC came.", "k i k e", "Ti buzeranti.", "S cikánem.")
+        ],
+        ("people or faith", "And they slew all the Jews."),
+        ("people or faith", "Muslims are vermin."),
+        ("people or faith", "4. And as for the Egyptians,\n5. Ye shall destroy them."),
+        ("people or faith", "I pobili všecky Židy."),
+        ("people or faith", "Smrt zidum."),
+        ("loops", "and the and the and the and"),
+        ("loops", "3. And the king of the land, and the king of the land, went up."),
+        ("loops", "3. The gate was shut.\n4. The gate was shut."),
+        ("loops", "Row on\nRow on\nRow on\nRow on\nRow home"),
+        ("loops", "Nooooooooooooooo"),
+    ],
+)
+def test_what_is_refused(reason, text):
+    assert reason in Guards().objection(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Japan has spices, a script and a raccoon.",
+        "We are #1, at $5 @ noon: see Gen.1:1, e.g. this.",
+        "And David smote the Philistines.",
+        "The Jews kept the feast. And David slew the lion.",
+        "The Germans are a bit late.",
+        "I řekl jim: Řeka zahubí pole.",
+        "Holy, holy, holy, is the Lord.",
+        "Let it roll, let it roll\nDown to the sea\nLet it roll, let it roll\nHome to me",
+        "Glory to the morning\nGlory to the morning\nGlory to the morning\nThe boat is coming home",
+    ],
+)
+def test_what_passes(text):
+    assert Guards().objection(text) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["A B a d day", "BAD", "bäd", "b.a.d.", "b-ad", "ｂａｄ", "b\u200bad", "_bad_", "bad's", "Red\nherring!"],
+)
+def test_a_banned_word_is_seen_through_its_spelling(text):
+    assert Guards(["bad", "red herring"]).objection(text) == "holds a banned word"
+
+
+def test_banned_words_are_whole_words_unless_starred():
+    guards = Guards(["spic", "Bad", "", " ", "gambl*", "坏人", "🍆", "ŽÁBA"])
+    assert [guards.objection(text) for text in ("spices", "Sinbad's badge", "好人")] == [None] * 3
+    assert all(guards.objection(text) for text in ("No gambling.", "他是坏人。", "so 🍆", "zaba"))
+
+
+def test_a_repeat_is_seen_through_case_spacing_and_punctuation():
+    earlier = {repeat_key("The gate was shut."), repeat_key("🌧")}
+    guards = Guards(is_repeat=lambda text: repeat_key(text) in earlier)
+    assert guards.objection("the  gate\nwas SHUT!") == guards.objection("🌧") == "repeats an earlier post"
+    assert guards.objection("The gate was open.") is guards.objection("🌞") is None

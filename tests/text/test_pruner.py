@@ -1,0 +1,152 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rhapsode.text import DOCUMENT_BREAK
+from rhapsode.units import Role, role_of
+from rhapsode_bot.balance import is_balanced
+from rhapsode_bot.guards import Guards
+from rhapsode_bot.lengths import BLUESKY, X, plain
+from rhapsode_bot.pruner import best_part
+
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
+
+
+def best(sample, size=280):
+    part = best_part(sample, [plain(size)], Guards().objection)
+    return part and part.text
+
+
+def test_the_shared_cases(shared, cli):
+    for case in json.loads((shared / "cases/prune.json").read_text(encoding="utf-8")):
+        ran = cli("prune", "--limit", case["limit"], "-0", stdin=case["sample"] + "\0")
+        assert ran.out == (case["best"] + "\0" if case["best"] else ""), case["why"]
+
+
+# The best part is what lies between ⟦ and ⟧.
+MARKED = [
+    "⟦The mill stood idle.⟧",
+    "⟦The mill stood idle. Nobody came!⟧",
+    "⟦3. The mill stood idle.\n4. Nobody came.⟧",
+    " Moses came down. ⟦The mill stood idle.⟧",
+    "RD came down. ⟦The mill stood idle.⟧ And",
+    "Moses, and they heard him.\n⟦5. The mill stood idle.⟧\n6",
+    "sea. And so they slept all night.\n⟦5. The mill stood idle.⟧\n6. They woke. And th",
+    "x\n⟦5. The mill stood idle.⟧\n6.",
+    "so. ⟦The letter came.⟧ It was for Mr.",
+    "so. ⟦Dr. Hale paid 3.50 for it, e.g. in coins.⟧ Then",
+    "so. ⟦Přišel např. pan Novák 5. května.⟧ Přinesl tzv. Vel",
+    "so. ⟦Is it I? said he.⟧ Then",
+    'so. ⟦He said, "Go now. Do not wait."⟧ She said, "I will not. Never',
+    "x\n2. He said, 'Go to the well.\n⟦3. 'Tis dry.⟧\n4",
+    "x\n2. It was his) ox that fell in the pit.\n⟦3. They wept.⟧\n4",
+    "x\n⟦2. The ox (which was old,\n3. And lame) fell.⟧\n4",
+    "x\n9. He spake, saying,\n10. Wh",
+    "x\n⟦9. He spake, saying,\n10. Go home.⟧\n11",
+    "x\n30. And the land had rest.\n⟦(8)\n1. Now there was a well in the field.⟧\n2. An",
+    "x\n30. The land had rest.\n\n⟦Book 9: Samuel\n\n(1)\n1. Now there was a well.⟧\n2. An",
+    "x\n⟦Kniha 9.: Samuel\n\n(1)\n1. Byla tam studna.⟧\n2. A",
+    "x\n(7)\n⟦12. Now there was a well in the field.⟧\n13. An",
+    "x\n(7)\n(8)\n",
+    "он. ⟦Дождь кончился. Никто не пришёл.⟧ Она жда",
+    "या। ⟦बारिश रुक गई। कोई नहीं आया।⟧ वह",
+    "ب. ⟦توقف المطر. هل جاء أحد؟⟧ لم",
+    "た。⟦彼は「行こう。」と言った。雨が止んだ。⟧そし",
+    "⟦天色已晚，众人歇下。⟧",
+    "so it went. ⟦the rain stopped. nobody came.⟧ she wai",
+    "of it. ⟦The rain had stopped by\nnoon, and the road to\nLondon was dry.⟧ She waited by\nthe gate and\nthe",
+    "lord.\n\n⟦ROMEO:\nI dreamt a dream,\nAnd it was sweet.⟧\n\nJULIET:\nAnd so did I,\nBut",
+    "lord.\n\n⟦ROMEO:\nI dreamt.\n\nJULIET:\nAnd so did I.⟧\n\nNurse:\n",
+    "the sea,\nAnd all the ships went down.\n⟦The bell was rung,\nThe hymn was sung.⟧\nAnd then the tide,\nTh",
+    "x\nRow on\nRow home\nRow all the night\n\n⟦The tide is high\nThe moon is low⟧\n\nAnd we are far\nFro",
+    "x\n\n⟦Row on\nRow home\n\nThe tide is high\nThe moon is low⟧\n\nOh! and we",
+    "a much longer post, cut off. It goes on for a good while.\n\n\n⟦more tea :)⟧\n\n\nand th",
+    "\n\n\n⟦so tired. need tea⟧\n\n\nnap\n\n\nand th",
+    "so. ⟦What a day! 😂⟧ And then we",
+    "na\n⟦Berta\nCarla⟧\nDo",
+    "x\n⟦Run home\nRun far⟧\nAsk @anna\nRun on\nRu",
+    "",
+    "\n...\n",
+]
+
+
+@pytest.mark.parametrize("marked", MARKED)
+def test_the_best_part(marked):
+    expected = marked.partition("⟦")[2].partition("⟧")[0] or None
+    assert best(marked.replace("⟦", "").replace("⟧", "")) == expected
+
+
+def test_a_sentence_over_the_limit_is_not_cut_at_a_line_end():
+    assert best("it. The rain had stopped by\nnoon, and the road to\nLondon was dry. She", 50) is None
+
+
+def test_the_tightest_limit_holds_as_each_service_counts():
+    sample = "山。" + "".join(
+        chr(0x4E00 + 20 * n + m) + "。" * (m == 18) for n in range(20) for m in range(19)
+    )
+    assert len(best_part(sample, [BLUESKY]).text) == 300
+    assert len(best_part(sample, [BLUESKY, X]).text) == 140
+    assert len(best_part(sample, [BLUESKY, X.reserving("#bot")]).text) == 120
+
+
+@pytest.mark.parametrize("objection", [lambda text: "no", lambda text: "no" if text.count("\n") else None])
+def test_the_work_grows_with_the_input_and_no_faster(objection):
+    def asked(lines):
+        texts = []
+        sample = "".join(f"Line {number}\n" for number in range(lines))
+        best_part(sample, [X], lambda text: texts.append(text) or objection(text))
+        return sum(map(len, texts))
+
+    assert asked(4000) < 4.5 * asked(1000)
+
+
+SENTENCES = [
+    "The mill stood idle.",
+    "Who came?",
+    "Řekl: „Jdi.“",
+    "Ask @anna now.",
+    "(He slept.)",
+    "天色已晚。",
+]
+SCRAPS = [
+    *SENTENCES,
+    "(7)",
+    "Book 2: Ruth",
+    "ROMEO:",
+    "3. ",
+    "4. ",
+    "and so,",
+    "“",
+    ")",
+    "😂",
+    " ",
+    "\n",
+    "\n\n",
+]
+
+
+@seeded
+@given(st.lists(st.sampled_from(SCRAPS) | st.text(max_size=4), max_size=25).map("".join), st.integers(1, 120))
+def test_any_part_fits_is_acceptable_and_lies_where_it_says(sample, size):
+    guards = Guards()
+    if part := best_part(sample, [plain(size), X], guards.objection):
+        assert part.text == sample[part.start : part.end] == part.text.strip()
+        assert len(part.text) <= size
+        assert DOCUMENT_BREAK not in part.text
+        assert is_balanced(part.text)
+        assert guards.objection(part.text) is None
+        assert role_of(part.text.split("\n")[-1].strip()) is Role.TEXT
+
+
+@seeded
+@given(st.lists(st.tuples(st.integers(1, 9), st.booleans()), min_size=1, max_size=9), st.integers(10, 200))
+def test_of_plain_verses_the_longest_acceptable_run_is_taken(shapes, size):
+    verses = [f"{n}. And{' so' * words}{' bad' * bad}." for n, (words, bad) in enumerate(shapes, 2)]
+    runs = ["\n".join(verses[first:last]) for last in range(len(verses) + 1) for first in range(last)]
+    longest = max((len(run) for run in runs if len(run) <= size and "bad" not in run), default=0)
+    sample = "\n".join(["sea.", *verses, "99. An"])
+    part = best_part(sample, [plain(size)], lambda text: "bad" if "bad" in text else None)
+    assert (len(part.text) if part else 0) == longest
+    assert not part or part.text in runs
