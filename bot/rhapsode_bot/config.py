@@ -14,7 +14,7 @@ from rhapsode.errors import RhapsodeError, SetupError, UsageError
 from rhapsode_bot.config_values import READERS, nearest
 from rhapsode_bot.schedule import Cron, Every, Schedule
 from rhapsode_bot.services.base import Visibility
-from rhapsode_corpora.decoding import decode
+from rhapsode_bot.settings_text import read_text
 
 CONFIG = Path("rhapsode.toml")
 CREDENTIALS = Path("credentials.py")
@@ -76,8 +76,9 @@ def load_config(path: Path = CONFIG) -> Config:
     path = config_file(path)
     if not path.exists():
         raise SetupError(f"{path} is missing. Write one with `rhapsode init`, or point --config at yours.")
+    text = read_text(path)
     try:
-        tables = _bot_tables(tomllib.loads(decode(path.read_bytes())))
+        tables = _bot_tables(tomllib.loads(text))
         return Config(path, {name: _bot(name, table, path.parent) for name, table in tables.items()})
     except tomllib.TOMLDecodeError as error:
         hint = 'Settings look like every = "6h", in straight quotes; write / for \\ in paths.'

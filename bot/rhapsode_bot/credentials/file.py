@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from rhapsode.errors import SetupError
-from rhapsode_corpora.decoding import decode
+from rhapsode_bot.settings_text import read_text
 
 _FORM = 'Write each line like name = "value", in straight quotes.'
 
@@ -42,7 +42,7 @@ def write_private(path: Path, text: str) -> None:
 
 
 def _source(path: Path) -> str:
-    return io.StringIO(decode(path.read_bytes()), newline=None).read() if path.exists() else ""
+    return read_text(path) if path.exists() else ""
 
 
 def _assignments(source: str, path: Path) -> Iterator[tuple[str, ast.Constant]]:

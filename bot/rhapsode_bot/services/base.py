@@ -17,6 +17,8 @@ from rhapsode_bot.lengths import Limit
 # From the widest audience to the narrowest.
 Visibility = Literal["public", "unlisted", "private", "direct"]
 
+NO_BOT_FLAG = 'the account is not marked as a bot. Tick "This is an automated account" in its profile.'
+
 
 class ServiceError(RhapsodeError):
     """Always one of the four kinds below. A call that only reads raises TryLater or NeedsOwner."""

@@ -118,8 +118,6 @@ class BlueskyService:
         kind = "app.bsky.richtext.facet"
         if word[0] in "#＃":
             return {"$type": f"{kind}#tag", "tag": word[1:]}
-        if word[0] == "$":
-            return None
         if word[0] != "@":
             return {"$type": f"{kind}#link", "uri": word if "://" in word else f"https://{word}"}
         try:
@@ -144,12 +142,17 @@ class BlueskyService:
         return self._wire.call(partial(action, self._client), read, sending=sending)
 
     def _resume(self) -> bool:
-        client = self._new_client()
+        from atproto import Session
+        from atproto.exceptions import AtProtocolError
+
         try:
-            client.login(session_string=self._saved.read(), fetch_bsky_profile=False)
-        except ValueError:  # There is none, or it is damaged.
+            session = Session.decode(self._saved.read())
+            if not session.access_jwt_payload.exp:
+                return False
+        except (ValueError, AtProtocolError):  # There is none, or it is damaged.
             return False
-        self._client = client
+        self._client = self._new_client()
+        self._client.login(session_string=session.export(), fetch_bsky_profile=False)
         return True
 
     def _log_in(self) -> None:

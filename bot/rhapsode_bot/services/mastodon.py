@@ -134,11 +134,12 @@ class MastodonService:
 
         oldest = None
         while page := self._wire.call(partial(fetch, max_id=oldest, limit=_PAGE), read_page):
-            if oldest == (oldest := next(reversed(page))):
+            if next(reversed(page)) == oldest:  # The same page again.
                 more = self._wire.reply is not None and self._wire.reply.has_next_page
                 if more or len(page) >= _SMALLEST_FULL_PAGE:
                     raise TryLater(f"{self._wire.host} will not show more than its first page.")
                 return
+            oldest = next(reversed(page))
             yield list(page.values())
 
     def _notification(self, item: Any) -> tuple[str, Mention | None]:

@@ -1,0 +1,86 @@
+"""`rhapsode init`: a first config."""
+
+import json
+import re
+from pathlib import Path
+
+from rhapsode.console import say
+from rhapsode.errors import UsageError
+from rhapsode_bot.config import CONFIG, config_file
+
+_GO_LIVE = 'post_to = ["mastodon"]'
+_TEMPLATE = """\
+# Each [bots.NAME] is one bot. Paths start in this file's folder.
+# `rhapsode check` proves the settings, and `rhapsode run` starts posting.
+
+[bots.{name}]
+model = {model}
+every = "6h"
+
+# Without post_to the bot rehearses: it only logs its posts. To go live, run
+# `rhapsode login mastodon` (or x, or bluesky) and take the # off the next line.
+# {go_live}
+
+# When. A cron line takes the place of `every`.
+# cron = "0 9,21 * * 1-5"
+# timezone = "Europe/Prague"    # left out: this machine's
+# jitter = "10m"                # each post comes up to this much later
+# quiet_hours = "23:00-07:00"
+
+# What.
+# review = false                # true: post only what you approve with `rhapsode queue`
+# replies = false               # true: answer mentions, on Mastodon and Bluesky
+# banned_words = []
+# temperature = 0.7             # lower is tamer
+# rhyme = ""                    # such as "ABAB": a verse bot
+# syllables = 0                 # in each line of verse
+
+# How.
+# visibility = "unlisted"       # on Mastodon; or "public" or "private"
+# content_warning = ""          # on Mastodon
+# suffix = ""                   # a fixed ending, such as a tag that the server requires
+# timeout = "30s"               # of one request
+# credentials = "credentials.py"
+"""
+
+
+def init(model: Path | None = None, *, config: Path = CONFIG) -> None:
+    """Write a commented config for a bot that rehearses. An existing one is never overwritten.
+
+    Parameters
+    ----------
+    model
+        A model file, or a name in models/. Left out: the newest in models/.
+    config
+        The file to write, or its folder.
+    """
+    path = config_file(config)
+    if path.exists():
+        raise UsageError(f"{path} exists already. Edit it, or name another file with --config.")
+    folder = path.parent
+    chosen = _named(model, folder) if model else _newest(folder)
+    written = chosen.relative_to(folder) if chosen.is_relative_to(folder) else chosen
+    name = re.sub("[^A-Za-z0-9_]+", "-", chosen.stem).strip("-") or "bot"
+    quoted = json.dumps(written.as_posix(), ensure_ascii=False)
+    folder.mkdir(parents=True, exist_ok=True)
+    with path.open("x", encoding="utf-8") as file:
+        file.write(_TEMPLATE.format(name=name, model=quoted, go_live=_GO_LIVE))
+    say(f"Wrote {path}: the bot {name} rehearses with {written} every 6 hours, and posts nothing.")
+    if not chosen.exists():
+        say(f"That model is still to be trained: run `make train` or `rhapsode train {written} kjv`.")
+    say(f"To go live, run `rhapsode login mastodon` and add this line under [bots.{name}]:\n    {_GO_LIVE}")
+
+
+def _named(model: Path, folder: Path) -> Path:
+    for place in (model, folder / model, folder / "models" / model):
+        for path in (place, Path(f"{place}.h5")):
+            if path.is_file():
+                return path.absolute()
+    raise UsageError(f"There is no model {model}. Check the name, or train it with `rhapsode train`.")
+
+
+def _newest(folder: Path) -> Path:
+    """The demo's model is barely trained, so any other comes first."""
+    found = (path for path in folder.glob("models/[!.]*.h5") if path.is_file())
+    default = folder / "models" / "kjv.h5"
+    return max(found, key=lambda path: (path.stem != "demo", path.stat().st_mtime), default=default)
