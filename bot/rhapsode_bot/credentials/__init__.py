@@ -23,14 +23,10 @@ class Credentials:
     def get(self, key: str) -> str:
         return self.values.get(key, "")
 
-    def digest(self, *keys: str) -> str:
-        """Changes when one of these values does (any value, given no keys)."""
-        chosen = [(key, self.get(key)) for key in keys or sorted(self.values)]
-        return hashlib.sha256(ascii(chosen).encode()).hexdigest()[:16]
-
     def saved_login(self, service: str, *keys: str) -> SavedLogin:
         """The login made with these values, kept beside the file. Other values do not find it."""
-        return SavedLogin(self.path.parent / ".rhapsode-logins" / f"{service}-{self.digest(*keys)}")
+        digest = hashlib.sha256(ascii([self.get(key) for key in keys]).encode()).hexdigest()[:16]
+        return SavedLogin(self.path.parent / ".rhapsode-logins" / f"{service}-{digest}")
 
 
 def variable(key: str) -> str:

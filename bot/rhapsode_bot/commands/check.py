@@ -1,0 +1,129 @@
+"""`rhapsode check`: everything that a slot needs, short of posting."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+import rhapsode
+from rhapsode.errors import RhapsodeError, SetupError
+from rhapsode_bot import services
+from rhapsode_bot.clock import spoken
+from rhapsode_bot.compose import compose
+from rhapsode_bot.config import CONFIG, BotConfig, Config, load_config
+from rhapsode_bot.credentials import Credentials, read_credentials
+from rhapsode_bot.ledger import Ledger, posts, slots
+from rhapsode_bot.lengths import Limit, links, with_suffix
+from rhapsode_bot.logs import explain, one_line
+from rhapsode_bot.services.base import NO_BOT_FLAG
+from rhapsode_bot.terms import Terms
+
+_SLOTS = 5
+_HOURS_A_MONTH = 30 * 24
+
+
+@dataclass
+class _Report:
+    faults: list[str] = field(default_factory=list)
+
+    def line(self, subject: str, text: str) -> None:
+        print(f"  {subject:<12}{one_line(text)}", flush=True)
+
+    @contextmanager
+    def proving(self, subject: str) -> Iterator[None]:
+        """One fault does not hide the next."""
+        try:
+            yield
+        except (RhapsodeError, OSError) as error:
+            self.faults.append(explain(error))
+            self.line(subject, f"FAILED: {explain(error)}")
+
+
+def check(*, config: Path = CONFIG, bot: str | None = None) -> None:
+    """Prove the config, the models and the credentials, and show the next slots. Nothing is posted.
+
+    Parameters
+    ----------
+    config
+        The config, or its folder.
+    bot
+        Check this bot alone.
+    """
+    settings, report = load_config(config), _Report()
+    for each in [settings.bot(bot)] if bot else settings.bots.values():
+        print(f"{each.name}:", f"posts to {', '.join(each.post_to)}" if each.post_to else "rehearses")
+        _check_bot(settings, each, report, datetime.now(UTC))
+    if report.faults:
+        more = f" {len(report.faults) - 1} more failed." if report.faults[1:] else ""
+        raise SetupError(report.faults[0] + more)
+    print("All is in order. Start with `rhapsode run`.")
+
+
+def _check_bot(settings: Config, bot: BotConfig, report: _Report, now: datetime) -> None:
+    limits = {name: services.provider(name).limit for name in bot.post_to}
+    with report.proving("credentials"):
+        credentials = read_credentials(bot.credentials)
+        # A bot that rehearses is about to go live with the accounts that it has.
+        for name in bot.post_to or services.configured(credentials):
+            with report.proving(name):
+                limit = _prove_account(name, credentials, bot, report)
+                if bot.post_to:
+                    limits[name] = limit
+    with report.proving("model"):
+        _prove_model(bot, Terms.of(bot, settings.folder), list(limits.values()), report)
+    with report.proving("ledger"):
+        for number, slot in enumerate(bot.schedule.upcoming(_mark(settings, bot), now, _SLOTS)):
+            when = spoken(slot.timestamp(), bot.schedule.zone)
+            report.line("" if number else "next slots", f"{slot:%a} {when}{' (now)' if slot <= now else ''}")
+    monthly = bot.schedule.posts_a_month(now)
+    for cost in _costs(bot, monthly):
+        report.line("cost", cost)
+    for warning in _warnings(bot, monthly):
+        report.line("warning", warning)
+
+
+def _prove_account(name: str, credentials: Credentials, bot: BotConfig, report: _Report) -> Limit:
+    service = services.connect(name, credentials, bot.timeout)
+    account, limit = service.account(), service.limit()
+    report.line(name, f"{account.name}, posts of up to {limit.size:,}")
+    if account.marked_as_bot is False:
+        report.line("warning", NO_BOT_FLAG)
+    return limit
+
+
+def _prove_model(bot: BotConfig, terms: Terms, limits: list[Limit], report: _Report) -> None:
+    model = rhapsode.load(bot.model)
+    room, guards = terms.room(limits), terms.guards()
+    (text,) = compose(
+        model, room, guards, temperature=bot.temperature, rhyme=bot.rhyme, syllables=bot.syllables
+    )
+    report.line("model", str(bot.model))
+    report.line("it writes", with_suffix(text, bot.suffix))
+
+
+def _mark(settings: Config, bot: BotConfig) -> datetime | None:
+    if not settings.ledger.exists():  # Opening one would create it.
+        return None
+    with Ledger(settings.folder) as ledger:
+        ledger.verify()
+        return slots.mark(ledger, posts.owner_of(bot.name))
+
+
+def _costs(bot: BotConfig, monthly: float) -> Iterator[str]:
+    for name in bot.post_to:
+        provider = services.provider(name)
+        if price := provider.dollars_with_link if links(bot.suffix) else provider.dollars_a_post:
+            yield f"{name}: about ${monthly * price:,.2f} a month, for {monthly:,.0f} posts at ${price:g}"
+
+
+def _warnings(bot: BotConfig, monthly: float) -> Iterator[str]:
+    others = " and ".join(name for name in bot.post_to if name != "mastodon")
+    if "mastodon" in bot.post_to and bot.visibility == "public" and round(monthly) > _HOURS_A_MONTH:
+        yield 'most Mastodon servers allow a bot one public post an hour. Use visibility = "unlisted".'
+    if others and (bot.visibility == "private" or bot.content_warning):
+        yield f"visibility and content_warning hold on Mastodon only. On {others} anyone may see the posts."
+    if bot.replies and "x" in bot.post_to:
+        yield "there will be no replies on X, which must approve each bot that generates them."
+    if bot.credentials.exists() and bot.credentials.stat().st_mode & 0o044:
+        yield f"others on this machine can read your keys. Run: chmod 600 {bot.credentials}"
