@@ -77,7 +77,7 @@ def _loops(post: str) -> bool:
 
 
 def _in_sequence(texts: Sequence[str]) -> tuple[float | None, int]:
-    """The share of neighbouring verses whose numbers count up by one, and how many such neighbours there are."""
+    """The share of neighbouring verses whose numbers count up by one, and how many there are."""
     numbers = [[_NUMBER.match(line) for line in text.split("\n")] for text in texts]
     steps = [int(b[1]) - int(a[1]) for lines in numbers for a, b in pairwise(lines) if a and b]
     return (steps.count(1) / len(steps) if steps else None), len(steps)
@@ -86,7 +86,7 @@ def _in_sequence(texts: Sequence[str]) -> tuple[float | None, int]:
 def measure(
     model_path: str | Path, corpus: rhapsode_corpora.Corpus, count: int = 500
 ) -> dict[str, float | None]:
-    """Shares run from 0 to 1. `whole` and `looping` are meant for prose and verses: lyrics end bare, and repeat."""
+    """Shares run from 0 to 1. `whole` and `looping` suit prose and verses; lyrics end bare, and repeat."""
     model = rhapsode.load(model_path)
     started = time.process_time()
     posts = compose(model, [X], Guards(), count=count, seed=0)

@@ -6,6 +6,7 @@ That is why a sample that passed the one cannot be cut into a copy by the other.
 
 import enum
 from bisect import bisect_left
+from collections.abc import Iterator
 from itertools import accumulate
 
 import regex
@@ -38,6 +39,7 @@ _HEADING = regex.compile(
 )
 _SPEAKER = regex.compile(r"\p{Lu}[\p{L}']*(?: (?:of|\p{Lu}[\p{L}']*)){0,3}:")
 
+_WINDOW = 2000  # Characters.
 # Letters that give a language away, so that its abbreviations are known. English is the fallback.
 _LANGUAGES = [
     ("cs", regex.compile("[ěřůščžý]")),
@@ -107,8 +109,7 @@ def sentences(line: str) -> list[Span]:
     stops = [stop for stop in STOP.finditer(line, begin) if stop.end() < len(line)]
     if not stops:
         return [(0, len(line))]
-    language = next((code for code, letters in _LANGUAGES if letters.search(line)), "en")
-    ends = [*accumulate(map(len, sentencex.segment(language, line[begin:])), initial=begin), len(line)]
+    ends = [*_sentence_ends(line, begin), len(line)]
     spans, start = [], 0
     for stop in stops:
         # sentencex may take the quote mark that opens the next sentence, hence the one character of slack.
@@ -117,6 +118,16 @@ def sentences(line: str) -> list[Span]:
             spans.append((start, stop.start() + len(stop[0].rstrip())))
             start = stop.end()
     return [*spans, (start, len(line))]
+
+
+def _sentence_ends(line: str, position: int) -> Iterator[int]:
+    """Where sentencex ends sentences. It gets a window at a time, being quadratic on Chinese."""
+    language = next((code for code, letters in _LANGUAGES if letters.search(line)), "en")
+    while position < len(line):
+        window = line[position : position + _WINDOW]
+        ends = list(accumulate(map(len, sentencex.segment(language, window)[:-1]), initial=position))[1:]
+        yield from ends
+        position = ends[-1] if ends and len(window) == _WINDOW else position + _WINDOW
 
 
 def _runs_on(line: str, start: int, stop: int) -> bool:

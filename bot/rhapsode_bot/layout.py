@@ -9,6 +9,7 @@ import regex
 
 from rhapsode.text import DOCUMENT_BREAK
 from rhapsode.units import (
+    STOP,
     WORD,
     Role,
     ends_sentence,
@@ -23,6 +24,7 @@ _LINE = regex.compile(r"\S(?:[^\n]*\S)?")
 _GOES_ON = regex.compile(r"(?r)(?:[,;:，、；：،؛—–-])[\p{Pe}\p{Pf}\p{Pi}\"']*$")
 _SMILEY = regex.compile(r" [:;]-?[()]$")
 _SHORT_FORM = regex.compile(r"\b(?!I\.|No\.)(?:\p{Lu}\p{Ll}{0,4}|\w\.\w)\.$")
+_SEMICOLON = regex.compile(r"\w;\s")
 _SUBSTANCE = regex.compile(r"[\p{L}\p{So}]")
 _LOST_NUMBER = -1  # Of a verse whose start was cut off.
 
@@ -80,15 +82,11 @@ def lay_out(sample: str) -> Layout:
 
     cased = _opens_with_capitals(units)
     for unit, following in pairwise(units):
-        if cased and unit.ending is Ending.BARE and unit.after is Gap.LINE and following.text[0].islower():
-            unit.ending = Ending.OPEN  # Wrapped prose.
-    whole = [unit for unit in units if unit.role is Role.TEXT and not unit.cut_off]
-    endings = [unit.ending for unit in whole if unit.after]
-    unpunctuated = 2 * endings.count(Ending.BARE) > len(endings)
-    # Where sentences run over line ends, the end of a line is as a rule the middle of a sentence.
-    flowing = (
-        not unpunctuated and Ending.OPEN in endings and any(unit.ending is Ending.STOP for unit in units)
-    )
+        if cased and unit.after is Gap.LINE and following.text[0].islower() and _may_be_wrapped(unit):
+            unit.ending = Ending.OPEN
+    line_ends = [unit for unit in units if unit.role is Role.TEXT and unit.after and not unit.cut_off]
+    flowing = _is_flowing(line_ends, sample)
+    unpunctuated = not flowing and 2 * sum(unit.ending is Ending.BARE for unit in line_ends) > len(line_ends)
     for previous, unit in zip([None, *units], units, strict=False):
         if not unit.cut_off:
             unit.opens = _opening(unit, previous, flowing, cased)
@@ -178,6 +176,19 @@ def _opens_with_capitals(units: list[Unit]) -> bool:
     return sum(map(str.isupper, initials)) > sum(map(str.islower, initials))
 
 
+def _may_be_wrapped(unit: Unit) -> bool:
+    return unit.ending is Ending.BARE or bool(_SHORT_FORM.search(unit.text[-12:]))
+
+
+def _is_flowing(line_ends: list[Unit], sample: str) -> bool:
+    """Whether sentences run over line ends, so that a line without a stop ends in the middle of one."""
+    if not any(unit.ending is Ending.OPEN for unit in line_ends):
+        return False
+    signs = sum(unit.ending is not Ending.BARE or unit.before is Gap.SPACE for unit in line_ends)
+    # Lyrics have a stray comma or question mark, but only fully punctuated text has semicolons.
+    return bool(_SEMICOLON.search(sample) or (3 * signs >= len(line_ends) and STOP.search(sample)))
+
+
 def _opening(unit: Unit, previous: Unit | None, flowing: bool, cased: bool) -> float:
     edge = 1.3 if unit.before >= Gap.STANZA else 1.0
     if unit.role is not Role.TEXT:
@@ -189,8 +200,10 @@ def _opening(unit: Unit, previous: Unit | None, flowing: bool, cased: bool) -> f
     if unit.before is Gap.SPACE:
         return 0.0 if cased and unit.initial.islower() else 0.85
     small = 0.5 if cased and unit.initial.islower() else 1.0
-    if previous.ending is Ending.STOP or unit.before is Gap.STANZA:
+    if previous.ending is Ending.STOP:
         return edge * small
+    if unit.before is Gap.STANZA:
+        return (0.5 if flowing and previous.ending is Ending.OPEN else edge) * small
     if unit.verse is not None:  # A verse may take up the last one's sentence and still stand alone.
         return 0.0 if unit.initial.islower() else 0.9
     if previous.cut_off and previous.ending is Ending.BARE:
@@ -204,7 +217,8 @@ def _closing(unit: Unit, flowing: bool) -> float:
     if unit.ending is Ending.STOP:
         return {Gap.SPACE: 0.85, Gap.LINE: 1.0}.get(unit.after, 1.3)
     if unit.ending is Ending.OPEN:
-        return 0.0 if flowing or unit.verse is not None else 0.25 if unit.after is Gap.LINE else 0.5
+        is_lyric = not flowing and unit.verse is None
+        return {Gap.LINE: 0.25, Gap.STANZA: 0.5}.get(unit.after, 0.0) if is_lyric else 0.0
     if unit.after is Gap.LINE:
         return 0.0 if flowing else 0.5
-    return 0.5 if flowing else 1.3
+    return 0.3 if flowing else 1.3
