@@ -1,0 +1,117 @@
+"""`rhapsode post`, which is also `twitter.py`."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import rhapsode
+from rhapsode.console import emit, say
+from rhapsode.errors import SetupError, UsageError
+from rhapsode_bot import services
+from rhapsode_bot.compose import prune_samples
+from rhapsode_bot.config import CONFIG, LEDGER, config_file, load_config
+from rhapsode_bot.config_values import service_name
+from rhapsode_bot.credentials import read_credentials
+from rhapsode_bot.durations import parse_duration
+from rhapsode_bot.ledger import Ledger, posts
+from rhapsode_bot.lengths import Limit, with_suffix
+from rhapsode_bot.logs import logging_to_stderr
+from rhapsode_bot.pipe import Pipe
+from rhapsode_bot.samples import read_samples
+from rhapsode_bot.terms import Terms
+
+
+def post(
+    *,
+    to: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = (),
+    every: str = "20m",
+    model: Path | None = None,
+    resume: bool = False,
+    dry_run: bool = False,
+    config: Path = CONFIG,
+    bot: str | None = None,
+) -> None:
+    """Read samples, each ended by NUL, from standard input, and post the best part of each.
+
+    Parameters
+    ----------
+    to
+        The services to post to. Left out: every one in credentials.py.
+    every
+        The pause between two posts; 0s for none.
+    model
+        The model that wrote the samples, to check them against its corpus.
+    resume
+        Read no input, and go on with the unsent posts of the last run.
+    dry_run
+        Print the posts, and neither send nor record them.
+    config
+        The settings to obey if they exist, or the folder of credentials.py and the ledger.
+    bot
+        Whose settings to obey, when there are several bots.
+    """
+    if resume and dry_run:
+        raise UsageError(
+            "--resume and --dry-run do not go together. `rhapsode queue list` shows what is left."
+        )
+    path, pause = config_file(config), parse_duration(every).total_seconds()
+    named = bot or (config != CONFIG and not config.is_dir())
+    terms = Terms.of(load_config(path).bot(bot) if named or path.exists() else None, path.parent)
+    wanted = list(dict.fromkeys(map(service_name, to)))
+    if resume:
+        _resume(path.parent, terms, pause, wanted)
+        return
+    credentials = read_credentials(terms.credentials)
+    ready = services.configured(credentials)
+    targets = wanted or ready
+    if ready and not dry_run:
+        for name in targets:
+            services.connect(name, credentials, terms.timeout)  # A missing key is refused before any work.
+    samples = read_samples(sys.stdin.buffer)
+    if ready and not dry_run:
+        _publish(path.parent, terms, pause, targets, samples, model)
+        return
+    _show(path.parent, terms, targets, samples, model)
+    if not dry_run:
+        raise SetupError(
+            f"Nothing was posted, as there are no keys in {terms.credentials}. To go live, run"
+            " `rhapsode login mastodon` (or x, or bluesky), or fill in a copy of credentials.example.py."
+        )
+
+
+def _prune(
+    samples: list[str], limits: list[Limit], terms: Terms, model: Path | None, ledger: Ledger | None
+) -> list[str]:
+    fingerprints = rhapsode.load(model).fingerprints if model else None
+    guards = terms.guards(fingerprints, partial(posts.is_repeat, ledger) if ledger else None)
+    return prune_samples(samples, terms.room(limits), guards)
+
+
+def _show(folder: Path, terms: Terms, targets: Sequence[str], samples: list[str], model: Path | None) -> None:
+    limits = [services.provider(name).limit for name in targets]
+    with Ledger(folder) if (folder / LEDGER).exists() else nullcontext() as ledger:
+        texts = _prune(samples, limits, terms, model, ledger)
+    emit(with_suffix(text, terms.suffix) for text in texts)
+
+
+def _publish(
+    folder: Path, terms: Terms, pause: float, targets: Sequence[str], samples: list[str], model: Path | None
+) -> None:
+    with logging_to_stderr(), Ledger(folder) as ledger, Pipe(ledger, terms, pause) as pipe:
+        pipe.connect(targets)
+        pipe.begin(_prune(samples, [link.limit for link in pipe.links], terms, model, ledger))
+        pipe.deliver()
+
+
+def _resume(folder: Path, terms: Terms, pause: float, wanted: Sequence[str]) -> None:
+    if (folder / LEDGER).exists():
+        with logging_to_stderr(), Ledger(folder) as ledger, Pipe(ledger, terms, pause) as pipe:
+            if pipe.resume(wanted):
+                pipe.deliver()
+                return
+    say("Nothing to resume: no earlier run has unsent posts.")

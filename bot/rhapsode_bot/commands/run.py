@@ -1,0 +1,57 @@
+"""`rhapsode run`"""
+
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+from rhapsode_bot.config import CONFIG, load_config
+
+
+def run(*, once: bool = False, config: Path = CONFIG, verbose: bool = False) -> int:
+    """Post on a schedule, until stopped.
+
+    Parameters
+    ----------
+    once
+        Post what is due and exit, for cron and CI. Exits non-zero if something did not get through.
+    config
+        The bots' settings, or their folder.
+    verbose
+        Log each attempt as well as its outcome.
+    """
+    with _until_signalled() as rest:
+        # Imported only now, so that a signal during these slow imports is a clean stop too.
+        from rhapsode_bot import daemon
+        from rhapsode_bot.ledger import Ledger
+        from rhapsode_bot.logs import logging_to_stderr
+
+        settings = load_config(config)
+        daemon.check_models(settings)
+        with logging_to_stderr(verbose), Ledger(settings.folder) as ledger:
+            if once:
+                return 0 if daemon.run_once(settings, ledger, rest) else 1
+            daemon.run(settings, ledger, rest)
+    return 0
+
+
+@contextmanager
+def _until_signalled() -> Iterator[Callable[[float], bool]]:
+    """Gives a sleep that returns False, at once, when SIGTERM or Ctrl-C has come."""
+    signals: SimpleQueue[int] = SimpleQueue()  # Unlike an Event, it is safe inside a signal handler.
+
+    def rest(seconds: float) -> bool:
+        with suppress(Empty):
+            signals.put(signals.get(timeout=max(seconds, 0.0)))
+        return signals.empty()
+
+    before = {
+        number: signal.signal(number, lambda number, _: signals.put(number))
+        for number in (signal.SIGTERM, signal.SIGINT)
+    }
+    try:
+        yield rest
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,53 @@
+"""`rhapsode status`"""
+
+import json as jsonlib
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+
+from rhapsode_bot.clock import spoken
+from rhapsode_bot.config import CONFIG
+from rhapsode_bot.desk import open_desk
+from rhapsode_bot.health import BotHealth, examine
+from rhapsode_bot.logs import one_line
+
+
+def status(*, json: bool = False, config: Path = CONFIG) -> int:
+    """Say how the bots are doing. Exits non-zero when a person is needed.
+
+    Parameters
+    ----------
+    json
+        Print the same as JSON.
+    config
+        The bots' settings, or their folder.
+    """
+    with open_desk(config) as desk:
+        desk.ledger.verify()
+        health = examine(desk.config, desk.ledger)
+    if json:
+        report = asdict(health)
+        for bot, entry in zip(report["bots"], (each.last_post for each in health.bots), strict=True):
+            bot["last_post"] = entry and entry.as_json()
+        print(jsonlib.dumps(report, default=datetime.isoformat, ensure_ascii=False, indent=2))
+    else:
+        lines = [health.daemon, *(line for bot in health.bots for line in _lines(bot)), ""]
+        lines += [f"Needs you: {one_line(problem)}" for problem in health.problems] or ["Nothing needs you."]
+        print("\n".join(lines))
+    return 1 if health.problems else 0
+
+
+def _lines(bot: BotHealth) -> list[str]:
+    rows = [("last post", "none yet")]
+    if bot.last_post and bot.last_posted:
+        rows = [("last post", _time(bot.last_posted)), ("", bot.last_post.text)]
+        rows += [("", each.url) for each in bot.last_post.deliveries if each.url]
+    rows.append(("next slot", _time(bot.next_slot)))
+    rows.append(("queue", f"{bot.queued} to go out, {bot.candidates} to review"))
+    rows += [(each.service, f"{each.account} {each.words}".strip()) for each in bot.services]
+    title = f"{bot.name} (rehearsing: it has no post_to)" if bot.rehearsing else bot.name
+    return ["", title, *(f"  {label:10} {one_line(words)}" for label, words in rows)]
+
+
+def _time(when: datetime) -> str:
+    return spoken(when.timestamp(), when.tzinfo)

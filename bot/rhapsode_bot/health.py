@@ -1,0 +1,130 @@
+"""How the bots are doing, as data that holds its own plain words. Asks no service and opens no model."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from rhapsode_bot.clock import moment, spoken
+from rhapsode_bot.config import BotConfig, Config
+from rhapsode_bot.ledger import Ledger, posts, routes, slots
+from rhapsode_bot.ledger.database import DAEMON
+from rhapsode_bot.ledger.deliveries import DAY
+from rhapsode_bot.ledger.posts import Entry
+from rhapsode_bot.ledger.routes import Route
+from rhapsode_bot.ledger.slots import NOTHING_APPROVED
+
+_PATIENCE = 3600.0  # Seconds that a service may fail, or a slot be late, before a person is called.
+
+
+@dataclass(frozen=True)
+class ServiceHealth:
+    service: str
+    account: str  # Its name; empty before the first contact.
+    state: str  # "ok", "untried", "limited", "failing" or "paused"
+    words: str
+
+
+@dataclass(frozen=True)
+class BotHealth:
+    name: str
+    rehearsing: bool
+    next_slot: datetime  # In the bot's own time zone, as is the next.
+    last_posted: datetime | None
+    last_post: Entry | None  # The last one sent, or for a rehearsing bot the last one logged.
+    candidates: int
+    queued: int
+    services: tuple[ServiceHealth, ...]
+    problems: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Health:
+    alive: bool
+    daemon: str  # A sentence.
+    bots: tuple[BotHealth, ...]
+    problems: tuple[str, ...]  # Everything that needs a person, the bots' included: the cause, then the fix.
+
+
+def examine(config: Config, ledger: Ledger) -> Health:
+    waiting = posts.unfinished(ledger)
+    bots = tuple(_bot(ledger, bot, waiting) for bot in config.bots.values())
+    alive = ledger.is_locked(DAEMON)
+    scheduled = ledger.fact("manner") == "once"  # Then something else starts it, and only lateness shows.
+    problems = [f"{bot.name}: {problem}" for bot in bots for problem in bot.problems]
+    if bots and not alive and not scheduled:
+        problems.insert(0, "The daemon is not running, so nothing is posted. Start `rhapsode run`.")
+    problems += _unsettled(waiting, "held", "may or may not be on {}. Look there")
+    problems += _unsettled(posts.turned_away(ledger), "refused", "was refused for {}. See to the cause")
+    if alive:
+        daemon = "The daemon is running."
+    else:
+        daemon = "No daemon is running" + ("; the last run was `run --once`." if scheduled else ".")
+    return Health(alive, daemon, bots, tuple(problems))
+
+
+def _bot(ledger: Ledger, bot: BotConfig, waiting: list[Entry]) -> BotHealth:
+    owner, now, zone = posts.owner_of(bot.name), moment(ledger.clock.now()), bot.schedule.zone
+    own = [entry for entry in waiting if entry.owner == owner]
+    queued = sum(entry.stage == "queued" and entry.chosen and entry.changeable for entry in own)
+    last = posts.last_sent(ledger, owner) if bot.post_to else posts.last_rehearsed(ledger, owner)
+    times = [each.attempted for each in last.deliveries if each.state == "sent"] if last else []
+    posted = max(filter(None, times), default=last.created) if last else None
+    mark = bot.schedule.resume(slots.mark(ledger, owner), now)
+    services = [_service(ledger, Route(owner, name)) for name in bot.post_to]
+    problems = [f"{each.service} is {each.words}" for each, urgent in services if urgent]
+    problems += _silences(ledger, bot, queued)
+    return BotHealth(
+        name=bot.name,
+        rehearsing=not bot.post_to,
+        next_slot=bot.schedule.next_time(mark, now).astimezone(zone),
+        last_posted=moment(posted).astimezone(zone) if posted else None,
+        last_post=last,
+        candidates=sum(entry.stage == "candidate" for entry in own),
+        queued=queued,
+        services=tuple(each for each, _ in services),
+        problems=tuple(problems),
+    )
+
+
+def _service(ledger: Ledger, route: Route) -> tuple[ServiceHealth, bool]:
+    """The service's health, and whether it needs a person."""
+    found, now = routes.condition(ledger, route), ledger.clock.now()
+    since = found.failing_since or now
+    if found.paused:
+        state, words = "paused", f"paused since {spoken(since)}: {found.trouble}"
+    elif found.limited_until > now:
+        state, words = "limited", f"waiting for its rate limit to end at {spoken(found.limited_until)}."
+    elif found.trouble:
+        state, words = "failing", f"failing since {spoken(since)}, and being tried again: {found.trouble}"
+    elif found.account:
+        state, words = "ok", "working."
+    else:
+        state, words = "untried", "not contacted yet."
+    urgent = state == "paused" or now - since > (DAY if state == "limited" else _PATIENCE)
+    return ServiceHealth(route.service, found.name, state, words), urgent
+
+
+def _silences(ledger: Ledger, bot: BotConfig, queued: int) -> list[str]:
+    """Reasons for which a bot with working services would still say nothing."""
+    owner = posts.owner_of(bot.name)
+    reasons = [slots.model_trouble(ledger, owner)]
+    if slot := slots.latest(ledger, owner):
+        if slot.trouble == NOTHING_APPROVED and bot.review and not queued:
+            reasons.append("the last slot passed with no approved post. Run `rhapsode queue approve`.")
+        elif slot.trouble not in ("", NOTHING_APPROVED, reasons[0]):
+            reasons.append(f"the last slot had nothing to post: {slot.trouble}")
+        mark = slots.mark(ledger, owner) or moment(slot.opened)
+        due = bot.schedule.next_time(mark, mark).timestamp()
+        now = ledger.clock.now()
+        if now - due > _PATIENCE and not ledger.is_locked(DAEMON) and not bot.schedule.is_quiet(moment(now)):
+            reasons.append(f"the slot at {spoken(due, bot.schedule.zone)} was missed. Start `rhapsode run`.")
+    return [reason for reason in reasons if reason]
+
+
+def _unsettled(entries: list[Entry], state: str, what: str) -> list[str]:
+    return [
+        f"Post {entry.id} is {state} ({each.detail}): it {what.format(each.service)}, then run"
+        f" `rhapsode queue resolve {entry.id} sent|resend|skip`."
+        for entry in entries
+        for each in entry.deliveries
+        if each.state == state
+    ]

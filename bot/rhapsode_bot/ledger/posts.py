@@ -1,0 +1,257 @@
+"""Posts: writing them down, moving them between stages, and reading them with their deliveries."""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from rhapsode_bot.guards import repeat_key
+from rhapsode_bot.ledger.database import Ledger
+from rhapsode_bot.services.base import Post, Visibility
+
+Stage = Literal["candidate", "queued", "rejected", "rehearsed", "aside", "dropped"]
+State = Literal["pending", "unknown", "sent", "held", "refused", "skipped"]
+
+# The terms of the index posts_waiting.
+CHOSEN_AND_UNCLAIMED = "stage = 'queued' AND chosen AND frozen IS NULL"
+
+
+@dataclass(frozen=True)
+class Reply:
+    service: str
+    target: str
+    opening: str
+    visibility: Visibility
+    author: str  # For people.
+    author_id: str
+
+
+@dataclass(frozen=True)
+class Delivery:
+    id: int
+    service: str
+    state: State
+    detail: str  # Why it is in that state, in words; may be empty.
+    url: str
+    attempted: float | None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A post, and what became of it on each service."""
+
+    id: int
+    owner: str
+    stage: Stage
+    text: str
+    generated: bool
+    chosen: bool
+    created: float
+    reply: Reply | None
+    frozen: Post | None
+    deliveries: tuple[Delivery, ...]
+
+    @property
+    def bot(self) -> str | None:
+        """The bot's name; None for a post of the pipe."""
+        kind, _, name = self.owner.partition(":")
+        return name if kind == "bot" else None
+
+    @property
+    def changeable(self) -> bool:
+        """Whether it can still be edited or rejected."""
+        undecided = not self.deliveries or any(
+            each.state in ("pending", "refused") for each in self.deliveries
+        )
+        return self.frozen is None and self.stage in ("candidate", "queued") and undecided
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "id": self.id,
+            "text": self.text,
+            "deliveries": {each.service: each.state for each in self.deliveries},
+            "bot": self.bot,
+            "stage": self.stage,
+            "links": {each.service: each.url for each in self.deliveries if each.url},
+            "details": {each.service: each.detail for each in self.deliveries if each.detail},
+        }
+
+
+def owner_of(bot: str) -> str:
+    return f"bot:{bot}"
+
+
+def add(
+    ledger: Ledger, owner: str, text: str, stage: Stage, *, generated: bool = True, reply: Reply | None = None
+) -> int:
+    rows = ledger.change(
+        "INSERT INTO posts (owner, stage, text, repeat_key, generated, created, reply)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+        *(owner, stage, text, repeat_key(text), generated, ledger.clock.now()),
+        json.dumps(asdict(reply)) if reply else None,
+    )
+    return int(rows[0]["id"])
+
+
+def address(ledger: Ledger, post: int, services: Iterable[str]) -> None:
+    """Give an unclaimed post a pending delivery for each of these services, and no other."""
+    with ledger.transaction():
+        ledger.change("DELETE FROM deliveries WHERE post = ?", post)
+        for service in services:
+            ledger.change(
+                "INSERT INTO deliveries (post, owner, service) SELECT id, owner, ? FROM posts WHERE id = ?",
+                service,
+                post,
+            )
+
+
+def enqueue(
+    ledger: Ledger, owner: str, text: str, services: Iterable[str], reply: Reply | None = None
+) -> int:
+    """Write down a generated post, to go out as soon as its owner may send."""
+    with ledger.transaction():
+        post = add(ledger, owner, text, "queued", reply=reply)
+        address(ledger, post, services)
+    return post
+
+
+def choose(ledger: Ledger, post: int, services: Iterable[str]) -> None:
+    """A person wants this post: it goes out from the next slot on, and never expires."""
+    with ledger.transaction():
+        ledger.change(
+            "UPDATE posts SET stage = 'queued', chosen = 1,"
+            " from_slot = (SELECT coalesce(max(id), 0) + 1 FROM slots) WHERE id = ?",
+            post,
+        )
+        address(ledger, post, services)
+
+
+def rewrite(ledger: Ledger, post: int, text: str) -> None:
+    """An unclaimed post gets new words, and so another chance where the old ones were refused."""
+    with ledger.transaction():
+        ledger.change(
+            "UPDATE posts SET text = ?, repeat_key = ?, generated = 0 WHERE id = ?",
+            text,
+            repeat_key(text),
+            post,
+        )
+        ledger.change(
+            "UPDATE deliveries SET state = 'pending', detail = '' WHERE post = ? AND +state = 'refused'", post
+        )
+
+
+def withdraw(ledger: Ledger, post: int, stage: Stage, why: str) -> None:
+    """Move a post to a stage from which nothing is sent."""
+    with ledger.transaction():
+        ledger.change("UPDATE posts SET stage = ? WHERE id = ?", stage, post)
+        ledger.change(
+            "UPDATE deliveries SET state = 'skipped', detail = ?1 WHERE post = ?2"
+            " AND (+state = 'pending' OR +state = 'refused' AND ?3 = 'rejected')",
+            *(why, post, stage),
+        )
+
+
+def is_repeat(ledger: Ledger, text: str) -> bool:
+    """Whether generated text was posted, waits for a bot, or was turned down, by any owner here.
+
+    What a pipe has not sent yet does not count, as new input sets it aside.
+    """
+    return bool(
+        ledger.rows(
+            "SELECT 1 FROM posts p WHERE repeat_key = ? AND (+stage IN ('candidate', 'rejected') OR EXISTS ("
+            " SELECT 1 FROM deliveries WHERE post = p.id AND (+state IN ('sent', 'unknown', 'held', 'refused')"
+            " OR +state = 'pending' AND +owner LIKE 'bot:%'))) LIMIT 1",
+            repeat_key(text),
+        )
+    )
+
+
+def twin(ledger: Ledger, owner: str, text: str, other_than: int | None = None) -> int | None:
+    """This owner's post with the same text that went out or is going to."""
+    found: int | None = ledger.value(
+        "SELECT p.id FROM posts p WHERE repeat_key = ? AND +owner = ? AND p.id IS NOT ? AND +stage = 'queued'"
+        " AND coalesce((SELECT max(state NOT IN ('skipped', 'refused')) FROM deliveries WHERE post = p.id), 1)",
+        *(repeat_key(text), owner, other_than),
+    )
+    return found
+
+
+def count_candidates(ledger: Ledger, owner: str) -> int:
+    sql = "SELECT count(*) FROM posts WHERE owner = ? AND stage = 'candidate' AND reply IS NULL"
+    return int(ledger.value(sql, owner))
+
+
+def get(ledger: Ledger, post: int) -> Entry | None:
+    found = _entries(ledger, "id = ?", post) if abs(post) < 2**63 else []
+    return found[0] if found else None
+
+
+def everything(ledger: Ledger, owner: str | None = None) -> list[Entry]:
+    return _entries(ledger, "coalesce(owner = ?, 1) ORDER BY id", owner)
+
+
+def unfinished(ledger: Ledger, owner: str | None = None) -> list[Entry]:
+    """Candidates, and posts with a delivery that is still to be sent or settled. Oldest first."""
+    return _entries(
+        ledger,
+        "id IN (SELECT id FROM posts WHERE stage = 'candidate'"
+        f" UNION SELECT id FROM posts INDEXED BY posts_waiting WHERE {CHOSEN_AND_UNCLAIMED}"
+        "  AND NOT EXISTS (SELECT 1 FROM deliveries WHERE post = posts.id)"
+        " UNION SELECT post FROM deliveries WHERE state IN ('pending', 'unknown', 'held'))"
+        " AND coalesce(owner = ?, 1) ORDER BY id",
+        owner,
+    )
+
+
+def history(ledger: Ledger, owner: str | None, limit: int) -> list[Entry]:
+    """Posts that were attempted or rehearsed, newest first."""
+    return _entries(
+        ledger,
+        "coalesce(owner = ?, 1) AND (frozen IS NOT NULL OR stage = 'rehearsed') ORDER BY id DESC LIMIT ?",
+        owner,
+        limit,
+    )
+
+
+def last_sent(ledger: Ledger, owner: str) -> Entry | None:
+    found = _entries(
+        ledger,
+        "id = (SELECT post FROM deliveries INDEXED BY deliveries_by_time"
+        " WHERE owner = ? AND state = 'sent' ORDER BY attempted DESC LIMIT 1)",
+        owner,
+    )
+    return found[0] if found else None
+
+
+def last_rehearsed(ledger: Ledger, owner: str) -> Entry | None:
+    found = _entries(ledger, "owner = ? AND stage = 'rehearsed' ORDER BY id DESC LIMIT 1", owner)
+    return found[0] if found else None
+
+
+def turned_away(ledger: Ledger) -> list[Entry]:
+    """Posts that a person wanted, and that a service or a guard refused."""
+    return _entries(ledger, "chosen AND id IN (SELECT post FROM deliveries WHERE state = 'refused')")
+
+
+def _entries(ledger: Ledger, where: str, *values: object) -> list[Entry]:
+    return [_entry(ledger, row) for row in ledger.rows(f"SELECT * FROM posts WHERE {where}", *values)]
+
+
+def _entry(ledger: Ledger, row: sqlite3.Row) -> Entry:
+    deliveries = ledger.rows(
+        "SELECT id, service, state, detail, url, attempted FROM deliveries WHERE post = ? ORDER BY id",
+        row["id"],
+    )
+    return Entry(
+        id=row["id"],
+        owner=row["owner"],
+        stage=row["stage"],
+        text=row["text"],
+        generated=bool(row["generated"]),
+        chosen=bool(row["chosen"]),
+        created=row["created"],
+        reply=Reply(**json.loads(row["reply"])) if row["reply"] else None,
+        frozen=Post(**json.loads(row["frozen"])) if row["frozen"] else None,
+        deliveries=tuple(Delivery(*each) for each in deliveries),
+    )

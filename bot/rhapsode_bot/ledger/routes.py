@@ -1,0 +1,111 @@
+"""How each owner's way to each service is doing, and when each account may post next."""
+
+from dataclasses import dataclass
+
+from rhapsode_bot.ledger.database import Ledger
+from rhapsode_bot.services.base import Account
+
+
+@dataclass(frozen=True)
+class Route:
+    owner: str
+    service: str
+
+
+@dataclass(frozen=True)
+class Condition:
+    account: str = ""  # As last seen; empty before the first contact.
+    name: str = ""
+    trouble: str = ""
+    paused: bool = False
+    failing_since: float | None = None
+    limited_until: float = 0.0
+    cursor: str = ""
+
+
+def condition(ledger: Ledger, route: Route) -> Condition:
+    rows = ledger.rows(
+        "SELECT account, name, trouble, paused, failing_since,"
+        " max(r.limited_until, coalesce(a.limited_until, 0)), cursor"
+        " FROM routes r LEFT JOIN accounts a USING (account) WHERE owner = ? AND service = ?",
+        route.owner,
+        route.service,
+    )
+    return Condition(*rows[0]) if rows else Condition()
+
+
+def connected(ledger: Ledger, route: Route, account: Account) -> None:
+    known = condition(ledger, route)
+    if (known.account, known.name) != (account.id, account.name):
+        cursor = known.cursor if known.account == account.id else ""
+        _set(ledger, route, account=account.id, name=account.name, cursor=cursor)
+
+
+def failed(ledger: Ledger, route: Route, trouble: str, *, paused: bool) -> None:
+    since = condition(ledger, route).failing_since or ledger.clock.now()
+    _set(ledger, route, trouble=trouble, paused=paused, failing_since=since)
+
+
+def recovered(ledger: Ledger, route: Route) -> bool:
+    """Forget the route's trouble. Returns whether it had any."""
+    troubled = bool(condition(ledger, route).trouble)
+    if troubled:
+        _set(ledger, route, trouble="", paused=False, failing_since=None)
+    return troubled
+
+
+def limited(ledger: Ledger, route: Route, until: float) -> None:
+    """A rate limit binds everyone on the account, and outlives a restart."""
+    with ledger.transaction():
+        _set(ledger, route, limited_until=until)
+        if account := condition(ledger, route).account:
+            ledger.change(
+                "INSERT INTO accounts (account, limited_until) VALUES (?1, ?2)"
+                " ON CONFLICT DO UPDATE SET limited_until = ?2",
+                account,
+                until,
+            )
+
+
+def move_cursor(ledger: Ledger, route: Route, cursor: str) -> None:
+    if condition(ledger, route).cursor != cursor:
+        _set(ledger, route, cursor=cursor)
+
+
+def forget_cursors(ledger: Ledger, owner: str) -> None:
+    """Mentions that come while replies are off are never answered."""
+    ledger.change("UPDATE routes SET cursor = '' WHERE owner = ?", owner)
+
+
+def next_allowed(ledger: Ledger, account: str, pause: float) -> float:
+    """When the account may post again, for a sender that itself asks for `pause` seconds between posts.
+
+    The shorter pause wins: a slow pipe cannot starve a bot, and `--every 0s` means no pause.
+    """
+    sql = "SELECT min(next_allowed, last_post + ?) FROM accounts WHERE account = ?"
+    return float(ledger.value(sql, pause, account) or 0.0)
+
+
+def begin_pause(ledger: Ledger, account: str, delivery: int, pause: float) -> None:
+    ledger.change(
+        "INSERT INTO accounts (account, delivery, last_post, next_allowed) VALUES (?1, ?2, ?3, ?3 + ?4)"
+        " ON CONFLICT DO UPDATE SET delivery = ?2, last_post = ?3, next_allowed = max(next_allowed, ?3 + ?4),"
+        " earlier_post = last_post, earlier_allowed = next_allowed",
+        *(account, delivery, ledger.clock.now(), pause),
+    )
+
+
+def cancel_pause(ledger: Ledger, delivery: int) -> None:
+    ledger.change(
+        "UPDATE accounts SET delivery = NULL, last_post = earlier_post, next_allowed = earlier_allowed"
+        " WHERE delivery = ?",
+        delivery,
+    )
+
+
+def _set(ledger: Ledger, route: Route, **columns: object) -> None:
+    changes = ", ".join(f"{name} = ?" for name in columns)
+    key = (route.owner, route.service)
+    with ledger.transaction():
+        ledger.change("INSERT OR IGNORE INTO routes (owner, service) VALUES (?, ?)", *key)
+        ledger.change(f"UPDATE routes SET {changes} WHERE owner = ? AND service = ?", *columns.values(), *key)

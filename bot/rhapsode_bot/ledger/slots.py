@@ -1,0 +1,116 @@
+"""A bot's slots. Each gives every service one turn, so a backlog goes out no faster than the schedule."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from rhapsode_bot.clock import moment
+from rhapsode_bot.ledger import deliveries, posts
+from rhapsode_bot.ledger.database import Ledger
+from rhapsode_bot.ledger.deliveries import Job
+from rhapsode_bot.ledger.posts import CHOSEN_AND_UNCLAIMED, Entry
+from rhapsode_bot.ledger.routes import Route
+
+NOTHING_APPROVED = "no post was approved"
+_REPLY_LIFE = 3600.0  # Seconds. A reply belongs to no slot, so it goes stale by age.
+
+
+@dataclass(frozen=True)
+class Slot:
+    id: int
+    opened: float
+    spacing: float
+    trouble: str
+
+
+def mark(ledger: Ledger, owner: str) -> datetime | None:
+    """The schedule's mark, or None for a bot that has never run."""
+    stored = ledger.value("SELECT mark FROM bots WHERE owner = ?", owner)
+    return None if stored is None else moment(stored)
+
+
+def move_mark(ledger: Ledger, owner: str, to: datetime) -> None:
+    sql = "INSERT INTO bots (owner, mark) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET mark = ?2"
+    ledger.change(sql, owner, to.timestamp())
+
+
+def model_trouble(ledger: Ledger, owner: str) -> str:
+    return ledger.value("SELECT model_trouble FROM bots WHERE owner = ?", owner) or ""
+
+
+def note_model(ledger: Ledger, owner: str, trouble: str) -> None:
+    ledger.change("UPDATE bots SET model_trouble = ? WHERE owner = ?", trouble, owner)
+
+
+def latest(ledger: Ledger, owner: str) -> Slot | None:
+    rows = ledger.rows(
+        "SELECT id, opened, spacing, trouble FROM slots WHERE owner = ? ORDER BY id DESC LIMIT 1", owner
+    )
+    return Slot(*rows[0]) if rows else None
+
+
+def begin(ledger: Ledger, owner: str, spacing: float, now: float, trouble: str = "") -> int:
+    """Open a slot. Returns how many generated deliveries it found still unsent, and skipped."""
+    with ledger.transaction():
+        skipped = ledger.change(
+            "UPDATE deliveries INDEXED BY deliveries_by_state SET state = 'skipped',"
+            " detail = 'not sent before the next slot came' WHERE state = 'pending' AND owner = ?"
+            " AND NOT spared AND (SELECT NOT chosen AND (reply IS NULL OR created < ?) FROM posts"
+            " WHERE id = post) RETURNING id",
+            owner,
+            now - _REPLY_LIFE,
+        )
+        ledger.change(
+            "UPDATE deliveries SET spared = 0 WHERE state = 'pending' AND owner = ? AND spared", owner
+        )
+        ledger.change(
+            "INSERT INTO slots (owner, opened, spacing, trouble) VALUES (?, ?, ?, ?)",
+            *(owner, now, spacing, trouble),
+        )
+    return len(skipped)
+
+
+def readdress(ledger: Ledger, owner: str, services: Sequence[str]) -> None:
+    """Point chosen posts that nobody has claimed at the services that the bot has now."""
+    rows = ledger.rows(
+        "SELECT id, (SELECT group_concat(service) FROM deliveries WHERE post = p.id) AS services"
+        f" FROM posts p INDEXED BY posts_waiting WHERE owner = ? AND {CHOSEN_AND_UNCLAIMED} AND reply IS NULL"
+        " AND NOT EXISTS (SELECT 1 FROM deliveries WHERE post = p.id AND +state != 'pending')",
+        owner,
+    )
+    for row in rows:
+        if set((row["services"] or "").split(",")) != set(services):
+            posts.address(ledger, row["id"], services)
+
+
+def first_unaddressed(ledger: Ledger, owner: str) -> Entry | None:
+    """The next post that a person chose while the bot had no service."""
+    post = ledger.value(
+        f"SELECT id FROM posts p INDEXED BY posts_waiting WHERE owner = ? AND {CHOSEN_AND_UNCLAIMED}"
+        " AND NOT EXISTS (SELECT 1 FROM deliveries WHERE post = p.id) ORDER BY from_slot, id LIMIT 1",
+        owner,
+    )
+    return posts.get(ledger, post) if post else None
+
+
+def has_chosen(ledger: Ledger, route: Route) -> bool:
+    """Whether a person's post is waiting for this service's next turn."""
+    job = deliveries.first_pending(ledger, route)
+    return job is not None and job.entry.chosen
+
+
+def turn(ledger: Ledger, route: Route) -> Job | None:
+    """What the service should send in the present slot, unless it has had its turn."""
+    slot = latest(ledger, route.owner)
+    if slot is None:
+        return None
+    used = ledger.rows(
+        "SELECT slot, attempted FROM deliveries INDEXED BY deliveries_by_turn"
+        " WHERE owner = ? AND service = ? AND slot IS NOT NULL ORDER BY slot DESC LIMIT 1",
+        route.owner,
+        route.service,
+    )
+    if used and used[0]["slot"] == slot.id:
+        return None
+    ready = used[0]["attempted"] + slot.spacing if used else 0.0
+    return deliveries.first_pending(ledger, route, slot=slot.id, ready=ready)

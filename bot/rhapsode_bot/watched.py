@@ -1,0 +1,50 @@
+"""Files that may change under a running program."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from rhapsode.errors import SetupError
+from rhapsode_bot.logs import explain
+
+T = TypeVar("T")
+
+
+def stamp(*paths: Path) -> tuple[object, ...]:
+    """Differs once any of the files has been written, replaced, made or removed."""
+    return tuple(map(_stamp, paths))
+
+
+def _stamp(path: Path) -> object:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
+class Watched(Generic[T]):
+    """What a file holds, read again when it changes. A broken file leaves the last good reading in use."""
+
+    def __init__(self, read: Callable[[], T], *paths: Path) -> None:
+        self._read, self._paths = read, paths
+        self._mutex = threading.Lock()
+        self._stamp: object = None
+        self._value: T | None = None
+        self.trouble = ""  # What is wrong with the file as it is now.
+
+    def stamp(self) -> object:
+        return stamp(*self._paths)
+
+    def get(self) -> T:
+        with self._mutex:
+            if (now := self.stamp()) != self._stamp:
+                self._stamp = now
+                try:
+                    self._value, self.trouble = self._read(), ""
+                except Exception as error:  # A half-copied file can fail in any way.
+                    self.trouble = explain(error)
+            if self._value is None:
+                raise SetupError(self.trouble)
+            return self._value
