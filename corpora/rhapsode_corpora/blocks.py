@@ -49,6 +49,7 @@ _REFERENCE = re.compile(
 _NUMBER = re.compile(r"[(\[]?(?:\d{1,4}(?:\.\d+)?|[IVXLC]{1,9}|[ivxlc]{1,9}(?=\.))[.)\]]*")
 _STANZA_NUMBER = re.compile(r"^( *)(\d{1,2}\.? +)(?=[^\d\s])")
 _OPENS_LOWER = re.compile(r"[\W_]*([^\W\d_])")
+_COLUMN_GAP = re.compile(r"(?<=\S) {4,}(?=\S)")
 _LISTED = re.compile(r"\d|\S {4,}\S|\.{5}|(?:\. ){4}|[=|]")
 
 
@@ -101,7 +102,10 @@ def _split(paragraph: str, gap: int) -> Iterator[Block]:
     if (numbered > 1 and numbered > 0.4 * len(raw)) or (numbered and paragraph.isupper()):
         yield Block(_tidy(lines), gap, Shape.LIST)
         return
-    if _NUMBER.fullmatch(lines[0].strip()):
+    if len(lines) <= 2 and len(_COLUMN_GAP.findall(lines[0])) > 1:  # A hymn's metre, number and author.
+        yield Block(_tidy(lines[:1]), gap, Shape.LIST)
+        lines, gap = lines[1:], 0
+    elif _NUMBER.fullmatch(lines[0].strip()):
         yield Block(_tidy(lines[:1]), gap, Shape.NUMBER)
         lines, gap = lines[1:], 0
     capitals = next((index for index, line in enumerate(lines) if not _is_capitals(line)), len(lines))
@@ -125,7 +129,7 @@ def _tidy(lines: list[str]) -> list[str]:
 
 def _body(lines: list[str], gap: int) -> Block:
     if len(lines) == 1:
-        return Block(_tidy(lines), gap, Shape.LIST if re.search(r"\S {4,}\S", lines[0]) else Shape.LINE)
+        return Block(_tidy(lines), gap, Shape.LIST if _COLUMN_GAP.search(lines[0]) else Shape.LINE)
     unnumbered = _STANZA_NUMBER.sub(lambda found: " " * len(found[0]), lines[0])
     whole = _with_turnovers([unnumbered, *lines[1:]])
     if _is_wrapped(whole):

@@ -25,8 +25,11 @@ _SECTION = (
 )
 _TIMES = r"(?:[x×] ?\d{1,2}|\d{1,2} ?[x×]|\d{1,2} times|twice)"
 _REPEAT = rf"(?:repeat(?: {_TIMES}| to fade| and fade)?|{_TIMES})"
-_SQUARE_TAG = re.compile(r"\[[^\[\]\n]{0,200}\]")
-_ROUND_TAG = re.compile(rf"[({{] ?(?:{_SECTION}(?:,? {_REPEAT}|:[^()\n]{{0,80}})?|{_REPEAT}) ?[)}}]", re.I)
+# Square brackets round a whole line make it a tag, whatever it says.
+_TAG_LINE = re.compile(r"(?:\[[^\[\]]*\] ?)+:?")
+_TAG = re.compile(
+    rf"[(\[{{] ?(?:{_SECTION}(?:,? {_REPEAT}| ?[:-][^()\[\]]{{0,80}})?|{_REPEAT}|\?) ?[)\]}}]", re.I
+)
 _BARE_TAG = re.compile(
     rf"[-*=# ]{{0,9}}(?:{_SECTION}[:.]?(?: {_REPEAT})?|repeat {_TIMES}|repeat:)[-*=:# ]*", re.I
 )
@@ -45,8 +48,8 @@ _EMOTICON = re.compile(
 )
 _BRACKET = re.compile(r"[()\[\]{}]")
 _CLOSES = {")": "(", "]": "[", "}": "{"}
-# Most lines have nothing to clean, and one look at each for these saves five sixths of the time.
-_SUSPECT = re.compile(r"[\[\](){}\d:;=<^_\u2639-\u263b\U0001f600-\U0001f92f]|--|[xX]D")
+# Most lines have nothing to clean, and one look for these spares them the patterns above.
+_SUSPECT = re.compile(r"[\[\](){}\d:;=<^_\u2639-\u263b\U0001f600-\U0001f92f]")
 _SHORT_LINE = 32  # no bare tag is longer
 
 
@@ -57,7 +60,7 @@ def unescape_tweet(text: str) -> str:
 
 def clean_post(text: str) -> str:
     """Without links and mentions."""
-    marked = _LINK.sub(GAP, text)
+    marked = _LINK.sub(GAP, text) if "/" in text or "www." in text.lower() else text
     if "@" in marked or "＠" in marked:
         marked = _MENTION.sub(GAP, _ADDRESSEES.sub("", marked))
     if GAP not in marked:
@@ -78,16 +81,16 @@ def clean_lyrics(text: str) -> str:
 def _sung(line: str) -> str:
     if len(line) <= _SHORT_LINE and _BARE_TAG.fullmatch(line):
         return ""
-    if not _SUSPECT.search(line):
+    if not (_SUSPECT.search(line) or "--" in line or "xD" in line or "XD" in line):
         return line
     if tag := _LEADING_TAG.match(line):
         line = line[tag.end() :]
-    for mark in (_SQUARE_TAG, _ROUND_TAG, _REPEAT_MARK, _SMILEY, _EMOTICON):
+    for mark in (_TAG, _REPEAT_MARK, _SMILEY, _EMOTICON):
         line = mark.sub("", line)
     if line.count("(") != line.count(")"):
         line = _ATTACHED_SMILEY.sub("", line)  # Its mouth goes with the other unmatched brackets.
-    line = " ".join(line.replace("()", "").split())
-    return "" if line in (":", ".") or _BARE_TAG.fullmatch(line) else line
+    line = " ".join(line.replace(" )", ")").replace("()", "").split())
+    return "" if line in (":", ".") or _TAG_LINE.fullmatch(line) or _BARE_TAG.fullmatch(line) else line
 
 
 def _balanced(stanza: str) -> str:

@@ -116,15 +116,13 @@ def grid(
     if not pattern:
         raise UsageError("That text has no words to draw. Choose another.")
     output.write_bytes(repetition.grid_png(pattern))
-    say(
-        f"Wrote {output}: {len(pattern):,} words. The whole text's repetition ratio is {repetition.ratio(chosen):.2f}."
-    )
+    say(f"Wrote {output}: {len(pattern):,} words. Repetition ratio: {repetition.ratio(chosen):.2f}.")
 
 
 def _piped_sample() -> str:
     if sys.stdin.isatty():
         raise UsageError("There is nothing to draw. Name a file, or pipe in a sample.")
-    return normalise(decode(sys.stdin.buffer.read()).partition("\0")[0])
+    return normalise(decode(sys.stdin.buffer.read().partition(b"\0")[0]))
 
 
 def _chosen(corpus: Corpus, which: str) -> str:
@@ -144,7 +142,7 @@ def playlist(
     *,
     name: Annotated[tuple[str, ...], Parameter(name="--playlist")] = (),
 ) -> None:
-    """Fetch the lyrics of your own Spotify playlists from Genius. Run it again to go on, or to add new tracks.
+    """Fetch the lyrics of your own Spotify playlists from Genius. Run it again to go on.
 
     It needs SPOTIPY_CLIENT_ID, SPOTIPY_CLIENT_SECRET and GENIUS_ACCESS_TOKEN in the environment.
 

@@ -2,8 +2,9 @@
 
 import re
 from datetime import UTC, date, datetime
-from email.utils import parsedate_to_datetime
 
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_TWEET = re.compile(r"\w{3} (\w{3}) (\d\d) ([\d:]{8} [+-]\d{4}) (\d{4})")
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?)(?!\d).*)?)?")
 _DAY_FIRST = re.compile(r"(\d\d?)\. ?(\d\d?)\. ?(\d{4})\b.*")
 
@@ -12,7 +13,9 @@ def moment(text: object) -> datetime | None:
     """ISO 8601, or X's "Wed Oct 10 20:19:24 +0000 2018", in UTC and to the second."""
     try:
         written = str(text)
-        found = datetime.fromisoformat(written) if written[:1].isdigit() else parsedate_to_datetime(written)
+        if tweet := _TWEET.fullmatch(written):  # strptime is slow, and wants the month in the locale's words.
+            written = f"{tweet[4]}-{_MONTHS.index(tweet[1]) + 1:02}-{tweet[2]}T{tweet[3].replace(' ', '')}"
+        found = datetime.fromisoformat(written)
         return (found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)).replace(microsecond=0)
     except (ValueError, OverflowError):
         return None

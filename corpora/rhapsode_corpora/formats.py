@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from rhapsode_corpora import columns, privacy
 from rhapsode_corpora.documents import Document, Tally, Unreadable
@@ -24,12 +25,12 @@ class Reader:
     options: ReadOptions
     tally: Tally
 
-    def folder(self, files: list[File]) -> Iterator[Document]:
+    def folder(self, root: PurePath, files: list[File]) -> Iterator[Document]:
         """The files of a folder or an archive, skipping and counting those with nothing to learn."""
         is_archive_part = privacy.archive_parts(files)
         for file in files:
             try:
-                privacy.check_name(file)
+                privacy.check_names(file, file.path.relative_to(root).parts)
                 if file.suffix not in MEDIA_SUFFIXES and is_archive_part(file):
                     self.tally.skip(str(file), "is a part of an archive other than its posts")
                 elif _PAPERWORK.fullmatch(file.name) and not privacy.holds_tweets(file):
@@ -42,12 +43,14 @@ class Reader:
                 self.tally.skip(str(file), error.fault)
 
     def file(self, file: File) -> Iterator[Document]:
-        privacy.check_name(file)
         if file.suffix in MEDIA_SUFFIXES:
             raise Unreadable(str(file), "is a picture or other media, not text", "Give a file of text.")
         if file.suffix in _LAID_OUT:
             fault = f"is a {file.suffix[1:].upper()} file, not text"
             raise Unreadable(str(file), fault, "Save its words as plain text.")
+        is_packed = file.suffix not in _WORKBOOKS and (file.suffix == ".zip" or _PACKED.match(file.head))
+        if not is_packed:  # An archive is judged by what is in it.
+            privacy.check_names(file, [file.name])
         if file.suffix in _WORKBOOKS and file.head.startswith((b"PK", b"\xd0\xcf")):
             from rhapsode_corpora.table_files import read_workbook
 
@@ -56,11 +59,11 @@ class Reader:
             from rhapsode_corpora.table_files import read_database
 
             yield from read_database(file, self.options, self.tally)
-        elif _PACKED.match(file.head) or file.suffix == ".zip":
+        elif is_packed:
             from rhapsode_corpora.packed import unpacked
 
             with unpacked(file) as members:
-                yield from self.folder(members)
+                yield from self.folder(file.path, members)
         else:
             yield from self._text_file(file)
 

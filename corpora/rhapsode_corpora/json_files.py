@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from itertools import chain
 from typing import IO, Any
 
@@ -63,9 +63,12 @@ def records(file: File) -> Iterator[Any]:
     data = file.read()
     stream = io.TextIOWrapper(io.BytesIO(data), encoding_of(data, str(file)), errors="replace")
     opening = stream.read(_CHUNK_CHARS).lstrip("\ufeff")
-    array = _SCRIPT.match(opening) or _ARRAY.match(opening) or _OUTBOX.search(opening)
+    whole = _SCRIPT.match(opening) or _ARRAY.match(opening)
+    array = whole or _OUTBOX.search(opening)
     try:
-        yield from _values(opening[array.end() if array else 0 :], stream, in_array=bool(array))
+        rest = yield from _values(opening[array.end() if array else 0 :], stream, in_array=bool(array))
+        if whole and (rest + stream.read(_CHUNK_CHARS)).strip().strip(";"):
+            raise ValueError("more follows the end of its list")
     except RecursionError:
         raise CorpusError(f"{file} nests JSON past the limit of about 1,000 deep. Export it again.") from None
     except OverflowError:
@@ -76,13 +79,14 @@ def records(file: File) -> Iterator[Any]:
         raise CorpusError(f"{file} is broken or cut-off JSON ({fault}). Export it again.") from None
 
 
-def _values(buffer: str, stream: IO[str], *, in_array: bool) -> Iterator[Any]:
+def _values(buffer: str, stream: IO[str], *, in_array: bool) -> Generator[Any, None, str]:
+    """Returns what is left of the buffer."""
     position = 0
     while True:
         gap = _BETWEEN.match(buffer, position)
         position = gap.end() if gap else position
         if in_array and buffer.startswith("]", position):
-            return
+            return buffer[position + 1 :]
         try:
             value, position = _DECODER.raw_decode(buffer, position)
         except json.JSONDecodeError:
@@ -93,7 +97,7 @@ def _values(buffer: str, stream: IO[str], *, in_array: bool) -> Iterator[Any]:
             if not more and (buffer or in_array):
                 raise
             if not more:
-                return
+                return ""
             buffer += more
         else:
             yield value

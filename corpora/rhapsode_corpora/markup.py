@@ -59,11 +59,13 @@ def _gather(parent: LexborNode, parts: list[str], is_post: bool, keeps_lines: bo
 
 
 def _is_reference(node: LexborNode) -> bool:
-    """A mention, a link or a quoted post. A hashtag's class is "mention" too, but it is the author's word."""
+    """A mention, a link or a quoted post. A hashtag's class is "mention" too, but it stays."""
     classes = (node.attributes.get("class") or "").split()
     if "h-card" in classes or "quote-inline" in classes:
         return True
     if node.tag != "a":
         return False
     # Other servers let a link carry words of the sentence.
-    return ("mention" in classes and "hashtag" not in classes) or bool(re.match(r"@|\S+[./]\S+$", node.text()))
+    return ("mention" in classes and "hashtag" not in classes) or bool(
+        re.match(r"@|\S+[./]\S+$", node.text())
+    )

@@ -1,8 +1,8 @@
-"""What must never be learnt, whichever way it arrives: by a file's name, its place, its text or a row's cells."""
+"""What must never be learnt, known by a file's name, its place, its text or a row's cells."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import PurePath
 
 from rhapsode_corpora.documents import Unreadable
@@ -15,10 +15,11 @@ FOLLOWERS_ONLY = "followers-only posts"
 NOT_PUBLIC = "posts not marked public"
 WARNED = "content-warned posts"
 
+CIRCLE = "a Circle's posts or members"
 _PRIVATE_NAMES = {
     "direct messages": re.compile(r"direct[-_ ]?messages?|^dms?(?:\.(?:js|json|jsonl|csv))?$"),
     "deleted posts": re.compile(r"deleted[-_ ]?(?:note[-_ ]?)?(?:tweet|post|toot|status)"),
-    "a Circle's posts or members": re.compile(r"twitter[-_ ]?circle"),
+    CIRCLE: re.compile(r"twitter[-_ ]?circle"),
     "other people's posts": re.compile(r"^(?:likes?|bookmarks)(?:-part\d+)?\.js(?:on)?$"),
     "a bot's ledger": re.compile(r"^rhapsode\.db"),
 }
@@ -26,7 +27,8 @@ _TWEETS = re.compile(r"tweets?(?:-part\d+)?\.js")
 # The folders that come with an archive, of today's layout and of X's two older ones.
 _ARCHIVE_FOLDERS = re.compile(r"assets|media_attachments|\w+_media|css|js|lib|img")
 _ARCHIVE_PAGES = ("your archive.html", "index.html")
-_ARCHIVE_TEXT = re.compile(r'window\.YTD\.\w+\.part\d|"(?:orderedItems|dmConversation|attributedTo)"\s*:')
+_SCRIPTS = ("window.YTD.", "window.__THAR_CONFIG", "Grailbird.data.")
+_RAW_POSTS = re.compile(r'"(?:orderedItems|dmConversation|attributedTo|full_text|visibility)"\s*:')
 _VISIBILITIES = {
     "direct": DIRECT,
     "specified": DIRECT,
@@ -50,25 +52,25 @@ def private_content(name: str) -> str | None:
     return next((what for what, pattern in _PRIVATE_NAMES.items() if pattern.search(name.lower())), None)
 
 
-def check_name(file: File) -> None:
-    # Its folder counts too: direct_messages_media holds whatever was sent.
-    if what := private_content(file.name) or private_content(file.path.parent.name):
+def check_names(file: File, names: Iterable[str]) -> None:
+    """`names` are the file's own, and those of the folders it was found in."""
+    if what := next(filter(None, map(private_content, names)), None):
         raise Unreadable(str(file), f"holds {what}, never learnt", "Give the whole archive instead.")
 
 
 def check_plain_text(file: File, text: str) -> None:
     """An archive's data that was edited or pasted past recognition still holds its private posts."""
-    if ('":' in text or '" :' in text or "window.YTD" in text) and _ARCHIVE_TEXT.search(text):
+    if any(script in text for script in _SCRIPTS) or _RAW_POSTS.search(text):
         fault = "holds raw archive data, in which private posts cannot be told from public ones"
         raise Unreadable(str(file), fault, "Give the archive as it was downloaded.")
 
 
 def holds_tweets(file: File) -> bool:
-    return file.suffix == ".js" and file.opening.startswith(("window.YTD.tweets.", "window.YTD.tweet."))
+    return file.opening.startswith(("window.YTD.tweets.", "window.YTD.tweet."))
 
 
 def archive_parts(files: list[File]) -> Callable[[File], bool]:
-    """A test for the files that came with an archive's posts. What the owner put beside them is still read."""
+    """A test for the files that came with an archive's posts, as against those the owner put there."""
     folders: defaultdict[PurePath, list[str]] = defaultdict(list)
     for file in files:
         folders[file.path.parent].append(file.name)
@@ -76,9 +78,12 @@ def archive_parts(files: list[File]) -> Callable[[File], bool]:
     for folder, names in folders.items():
         if "outbox.json" in names or "tweets.csv" in names or any(map(_TWEETS.fullmatch, names)):
             roots.add(folder)
-        if folder.name == "data" and any(name.endswith(".js") for name in names):
+        if folder.name == "data" and (folder in roots or "manifest.js" in names):
             roots.add(folder.parent)
-            x_data.add(folder)
+            if (
+                sum(name.endswith(".js") for name in names) > 1
+            ):  # Or it is the owner's own folder of that name.
+                x_data.add(folder)
 
     def is_part(file: File) -> bool:
         if file.name in ("outbox.json", "tweets.csv") or _TWEETS.fullmatch(file.name):
@@ -99,7 +104,9 @@ def objection_to_row(row: Mapping[str, object]) -> str | None:
     """Why a table's row may not be learnt. Tables are often dumps of posts, with the private ones left in."""
     if "visibility" in row and (visibility := str(row["visibility"]).strip().lower()) not in _PUBLIC:
         return _VISIBILITIES.get(visibility, NOT_PUBLIC)
-    if ("attributedto" in row or "cc" in row) and not is_addressed_to_public(row):
+    if (
+        "attributedto" in row or "cc" in row or isinstance(row.get("to"), list)
+    ) and not is_addressed_to_public(row):
         return NOT_PUBLIC
     for column in sorted(_REASONS.keys() & row.keys()):
         if str(row[column]).strip().lower() not in _UNSET:

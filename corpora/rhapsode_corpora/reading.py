@@ -1,6 +1,7 @@
 """Sources to a corpus: every file goes to its reader, and every document through one cleaning path."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from rhapsode.errors import CorpusError, UsageError
@@ -39,7 +40,7 @@ def _documents(source: str | Path, reader: Reader) -> Iterator[Document]:
     if not str(source) or not path.exists():
         name = printable(str(source))
         raise CorpusError(f"'{name}' does not exist. Name a file, a folder, or one of: {builtin.LISTED}.")
-    return reader.folder(in_folder(path)) if path.is_dir() else reader.file(on_disk(path))
+    return reader.folder(path, in_folder(path)) if path.is_dir() else reader.file(on_disk(path))
 
 
 def _kept(documents: Iterable[Document], options: ReadOptions, tally: Tally) -> list[Document]:
@@ -66,5 +67,6 @@ def _cleaned(document: Document, options: ReadOptions) -> Document:
     return Document(text.strip(), kind, _label(document.author), _label(document.title), document.date)
 
 
+@lru_cache(maxsize=1000)  # An author has many documents.
 def _label(text: str) -> str:
-    return " ".join(normalise(text).split()) if text else ""
+    return " ".join(normalise(text).split())

@@ -39,7 +39,7 @@ def read_delimited(file: File, options: ReadOptions, tally: Tally) -> Iterator[D
         separator = max(",;\t|", key=likeness)
         if likeness(separator)[1] == 1:
             separator = "\x1f"  # One column, whose commas are its text's own.
-        # Programs that write tabs, and people who type one column, often leave their quotation marks as they are.
+        # With tabs or with one column, a cell's quotation marks are often left as they are.
         quoted = separator not in "\t\x1f" or _parses(rows(separator, strict=True))
         yield from tables.read_grid(str(file), rows(separator, quoted=quoted, strict=True), options, tally)
     except csv.Error as error:
@@ -67,7 +67,7 @@ def read_workbook(file: File, options: ReadOptions, tally: Tally) -> Iterator[Do
         return tables.read_grid(str(file), iter(rows), options, tally)
 
     try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(file.read()), load_merged_cells=False)
         yield from _each(file, workbook.sheet_names, sheet, tally)
     except CalamineError as error:
         fault = f"is a damaged or locked workbook ({printable(str(error))})"
@@ -75,7 +75,7 @@ def read_workbook(file: File, options: ReadOptions, tally: Tally) -> Iterator[Do
 
 
 def _check_workbook_size(file: File) -> None:
-    """calamine fills the whole rectangle round a sheet's cells, and aborts the process if that will not fit."""
+    """calamine fills the rectangle round a sheet's cells, and aborts the process if that will not fit."""
     from rhapsode_corpora.packed import unpacked
 
     with unpacked(file) as parts:
@@ -105,7 +105,7 @@ def read_database(file: File, options: ReadOptions, tally: Tally) -> Iterator[Do
         with closing(_connect(file)) as database:
             database.text_factory = partial(str, encoding="utf-8", errors="replace")
             # Not views, whose queries may never end.
-            listing = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name NOT LIKE 'sqlite%'"
+            listing = "SELECT name FROM sqlite_master WHERE rootpage > 0 AND type = 'table'"
             yield from _each(file, [name for (name,) in database.execute(listing)], table, tally)
     except sqlite3.Error as error:
         raise CorpusError(f"{file} cannot be read as SQLite ({error}). Copy or export it again.") from None

@@ -90,7 +90,10 @@ def read_records(
         key for record in top for key, cell in record.items() if not isinstance(cell, dict)
     )
     key = lru_cache(maxsize=1000)(columns.key)
-    rows = ({key(column): cell for column, cell in record.items()} for record in chain(top, records))
+    unmarked = {"visibility": ""} if "visibility" in map(key, header) else {}
+    rows = (
+        unmarked | {key(column): cell for column, cell in record.items()} for record in chain(top, records)
+    )
     return _Layout.of(name, list(header), options).documents(rows, options, tally)
 
 

@@ -12,7 +12,8 @@ from rhapsode_corpora.blocks import WRAP, Block, Shape
 _APPARATUS = re.compile(
     r"(?:(?:the|table of|\w+['’]s|biographical|prefatory|introductory|explanatory|bibliographical) )?"
     r"(?:(?:contents|preface|foreword|advertisement|footnotes?|glossary|index|errata|bibliography|memoir"
-    r"|dramatis person\w+|list of|illustrations)\b|notes?(?:\W*$| (?:on|to|by)\b)|(?:persons|characters)\W*$)",
+    r"|dramatis person\w+|list of|illustrations)\b"
+    r"|notes?(?:\W*$| (?:on|to|by)\b)|(?:persons|characters)\W*$)",
     re.IGNORECASE,
 )
 _LEADS_IN = re.compile("preface|foreword|advertisement|person|characters", re.IGNORECASE)
@@ -99,10 +100,14 @@ def _after_preface(section: _Section) -> list[Block]:
 
 
 def _is_plainly_verse(stanzas: list[Block], section: _Section) -> bool:
+    """Enough so to end a run of front matter or notes. A headnote above it does not count against it."""
     lines = [line for stanza in stanzas if stanza.shape is Shape.VERSE for line in stanza.lines]
-    if len(lines) < 4 or sum(bool(re.search(r"\d", line)) for line in lines) > 0.1 * len(lines):
+    if not lines or sum(bool(re.search(r"\d", line)) for line in lines) > 0.1 * len(lines):
         return False
-    is_most = sum(map(len, lines)) > 0.7 * sum(block.size for block in section.blocks)
+    if len(lines) < 4:
+        return len(section.blocks) == 1 and len(section.headings) == 1 and lines[-1][-1] in ".!?"
+    from_the_first = section.blocks[section.blocks.index(stanzas[0]) :]
+    is_most = sum(map(len, lines)) > 0.7 * sum(block.size for block in from_the_first)
     return is_most or len(lines) >= _QUOTATION_LINES
 
 
@@ -239,7 +244,7 @@ def _is_quoted(stanzas: list[Block], before: list[list[Block]], after: list[list
 
 
 def _trimmed(run: list[Block]) -> Iterator[Block]:
-    """A line by itself is verse only between stanzas. At either end it is a dedication, a date or a source."""
+    """A lone line is verse only between stanzas. At either end it is a dedication, a date or a source."""
     places = [index for index, block in enumerate(run) if block.shape is Shape.VERSE]
     for block in run[places[0] : places[-1] + 1]:
         if block.shape is not Shape.LINE or not re.search(r"\d", block.lines[0]):

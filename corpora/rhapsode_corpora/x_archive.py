@@ -113,7 +113,7 @@ def _notes(beside: list[File]) -> dict[datetime | None, list[str]]:
 
 
 def _whole(text: str, notes: Iterable[str]) -> str:
-    """A thread's posts share one second, and a note may outlive its deleted post: so the words must agree too."""
+    """A thread's posts share a second, and a note may outlive its deleted post, so the words must agree."""
     for note in notes:
         opening = _letters(text)[:-1]  # The cut may fall inside a mention or a link.
         if opening and _letters(note).startswith(
@@ -137,7 +137,7 @@ def _shows_circle(file: File) -> bool:
     if file.name == "manifest.js":
         return bool(_CIRCLE_IN_MANIFEST.search(file.text()))
     return (
-        "circle" in file.name
+        privacy.private_content(file.name) == privacy.CIRCLE
         and file.suffix in (".js", ".json")
         and bool(re.search(r'[{"\d]', file.opening.partition("[")[2]))
     )

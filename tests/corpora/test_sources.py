@@ -1,0 +1,202 @@
+"""Plain text, Bibles, folders, and what is refused."""
+
+import gzip
+import io
+import json
+import re
+import subprocess
+import sys
+
+import openpyxl
+import pytest
+from PIL import Image
+
+from corpus_files import PNG, learnt, tarred, write, zipped
+from rhapsode import repetition
+from rhapsode_corpora import limits, read
+
+CZECH = "Příliš žluťoučký kůň úpěl ďábelské ódy.\nA pak šel @domů."
+ZEFANIA = """<?xml version="1.0" encoding="utf-8"?>
+<XMLBIBLE><INFORMATION><language>{}</language></INFORMATION>
+<BIBLEBOOK bnumber="1" bname="1.\xa0Wren"><CHAPTER cnumber="1"><CAPTION>Not learnt</CAPTION>
+<VERS vnumber="1">In <STYLE>the</STYLE><NOTE>or a</NOTE>
+  morning.</VERS><VERS vnumber="2"/></CHAPTER>
+<CHAPTER cnumber="2"><VERS vnumber="1">At<BR/>night.</VERS></CHAPTER></BIBLEBOOK></XMLBIBLE>"""
+
+
+@pytest.fixture
+def corpus(cli, tmp_path):
+    def run(command, files, *arguments, **more):
+        write(tmp_path, files)
+        return cli("corpus", command, *(arguments or files), **more)
+
+    return run
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1250"])
+def test_plain_text_is_one_document_however_it_was_saved(corpus, encoding):
+    assert learnt(corpus("text", {"a.txt": CZECH.replace("\n", "\r\n").encode(encoding)})) == [CZECH]
+
+
+@pytest.mark.parametrize(
+    "line", ["Žluťoučký 🐴", "é", "🐴", "[Aside] Text, and more", "Text, said he", "{x}"]
+)
+def test_a_short_seed_file_reads_as_written(corpus, line):
+    assert learnt(corpus("text", {"seeds.txt": line})) == [line]
+
+
+def test_as_posts_each_line_is_a_document(corpus):
+    ran = corpus("text", {"a.txt": "@ann one\n\ntwo\none\n"}, "a.txt", "--kind", "posts")
+    assert learnt(ran) == ["one", "two"]
+    assert "exact duplicates: 1" in ran.err
+
+
+def test_a_web_page_gives_its_words(corpus):
+    page = "<!doctype html><title>No</title><script>no()</script><h1>Tea</h1><p>is\n <b>hot</b></p>"
+    assert learnt(corpus("text", {"a.html": page})) == ["Tea\n\nis hot"]
+
+
+@pytest.mark.parametrize(("language", "heading"), [("ENG", "Book 1"), ("CZE", "Kniha 1.")])
+def test_zefania_layout(corpus, language, heading):
+    ran = corpus("text", {"a.zip": zipped({"in/a.xml": "\ufeff" + ZEFANIA.format(language)})})
+    assert learnt(ran) == [f"{heading}: 1. Wren\n\n(1)\n1. In the morning.\n(2)\n1. At night."]
+
+
+@pytest.mark.parametrize("name", ["kjv", "kralicka"])
+def test_the_real_bibles_come_out_as_the_benchmark_has_them(shared, name):
+    (text,) = read([shared / f"data/bible/{name}.zip"]).texts
+    chapters = re.findall(r"(?:.*\n\n)?\(\d+\)\n(?:\d+\. .*\n)+", text + "\n")
+    assert "".join(chapters) == text + "\n"
+    held_out = (shared / f"data/bench/{name}.test.txt").read_text("utf-8")
+    assert "".join(chapters[10::20]) == held_out
+    assert read([shared / f"data/bench/{name}.test.txt"]).texts == [held_out.strip()]
+
+
+def test_the_built_in_bible_has_every_verse_in_that_layout():
+    (text,) = read(["kjv"]).texts
+    assert text.startswith(
+        "Book 1: Genesis\n\n(1)\n1. In the beginning God created the heaven and the earth.\n2. "
+    )
+    patterns = (r"^Book \d+: .+\n\n\(1\)$", r"^\(\d+\)$", r"^\d+\. \S", r"[\[\]]|\( ")
+    assert [len(re.findall(pattern, text, re.M)) for pattern in patterns] == [66, 1189, 31102, 0]
+
+
+def test_plain_text_needs_no_other_readers_library(tmp_path):
+    write(tmp_path, {"a.txt": CZECH})
+    code = "import sys, rhapsode_corpora; rhapsode_corpora.read(['a.txt']); print(*sys.modules)"
+    ran = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert not {"numpy", "pooch", "python_calamine", "selectolax", "sqlite3"} & set(ran.stdout.split())
+
+
+def test_a_folder_skips_and_counts_what_is_not_text(corpus):
+    files = {
+        "in/a.txt": "One.",
+        "in/b/c.md": "Two.",
+        "in/b/d.txt": "One.\n",
+        "in/.git/e": "No",
+        "in/f.dat": PNG,
+    }
+    files |= {"in/credentials.py": "mastodon_token = 'no'", "songs.csv": "artist,text\nA,La la la la la la\n"}
+    ran = corpus("text", files, "in", "songs.csv")
+    assert learnt(ran) == ["One.", "Two.", "La la la la la la"]
+    assert "Skipped 1 file (in/f.dat): is not text (image/png)" in ran.err
+    assert read(["in", "songs.csv"]).kind == "lyrics"
+
+
+def nested(depth):
+    return zipped({"a.zip": nested(depth - 1)} if depth else {"a.txt": "Deep."})
+
+
+def sparse_workbook():
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    book.active["A1"], book.active["XFD1048576"] = "text", "far"
+    book.save(saved)
+    return saved.getvalue()
+
+
+ENTITIES = '<?xml version="1.0"?><!DOCTYPE a [<!ENTITY b "ha"><!ENTITY c "&b;&b;">]><XMLBIBLE>&c;</XMLBIBLE>'
+BAD = {
+    "empty.txt": (lambda: b"", "empty"),
+    "empty.json": (lambda: b"", "empty"),
+    "list.json": (lambda: "[]", "empty"),
+    "empty.csv": (lambda: b"", "empty"),
+    "cat.png": (lambda: PNG, "picture"),
+    "cat.txt": (lambda: PNG, "image/png"),
+    "paper.pdf": (lambda: b"%PDF-1.4\n", "PDF"),
+    "letter.docx": (lambda: zipped({"word/document.xml": "<a/>"}), "DOCX"),
+    "feed.xml": (lambda: "<rss>words</rss>", "no Zefania"),
+    "cut.xml": (lambda: ZEFANIA[:-20], "broken XML"),
+    "cut.zip": (lambda: zipped({"a.txt": CZECH})[:-30], "damaged"),
+    "cut.tgz": (lambda: tarred({"a.txt": CZECH})[:-60], "damaged"),
+    "cut.db": (lambda: b"SQLite format 3\0" + bytes(50), "SQLite"),
+    "other.xlsx": (lambda: zipped({"a.txt": "no"}), "workbook"),
+    "bomb.zip": (lambda: zipped({"a.txt": bytes(21_000_000)}), "inflates"),
+    "bomb.tgz": (lambda: tarred({"a.png": bytes(21_000_000)}), "inflates"),
+    "bomb.gz": (lambda: gzip.compress(bytes(22_000_000)), "inflates"),
+    "nested.zip": (lambda: nested(5), "nests archives"),
+    "entities.xml": (lambda: ENTITIES, "entities"),
+    "deep.xml": (lambda: "<XMLBIBLE>" * 5000, "nests XML"),
+    "deep.json": (lambda: "[" * 100_000 + "]" * 100_000, "nests JSON"),
+    "deep.html": (lambda: "<div>" * 100_000, "nests HTML"),
+    "sparse.xlsx": (sparse_workbook, "cells"),
+}
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_bad_input_gets_one_line_with_the_file_and_the_fault(corpus, name):
+    content, fault = BAD[name]
+    assert re.search(f"{name}.*{fault}", corpus("text", {name: content()}).refusal())
+
+
+def test_a_file_past_the_limit_is_refused_unread(corpus, tmp_path):
+    with (tmp_path / "huge.txt").open("wb") as file:
+        file.truncate(limits.FILE_BYTES + 1)
+    assert "500 MB" in corpus("text", {}, "huge.txt").refusal()
+
+
+def test_a_missing_source_lists_the_built_in_names(corpus):
+    assert "kjv, kralicka, poetry, hymns" in corpus("text", {}, "kjw").refusal()
+
+
+SONGS = {"a.csv": 'artist,song,text\nWren,Rain,"La la, low\nLa la low\n\nhigh"\nWren,Sun,Shine\nLark,Up,Up\n'}
+
+
+def test_stats_gives_the_figures_of_each_song(corpus):
+    found = json.loads(corpus("stats", SONGS, "a.csv", "--json").out)
+    assert (found["documents"], found["words"], found["authors"]) == (3, 9, {"Wren": 2, "Lark": 1})
+    assert found["alphabet"] == "\n ,LSUaeghilnopw"
+    assert list(found["per_document"][0].values()) == [
+        1,
+        "Rain",
+        "Wren",
+        4 / 7,
+        7,
+        3,
+        18 / 7,
+        3,
+        2,
+        7 / 3,
+        5 / 3,
+    ]
+    assert re.search(r"Wren +2\n.*1\. Rain +0\.57 +7 ", corpus("stats", SONGS).out, re.S)
+
+
+def cells(path, words):
+    picture = Image.open(path).resize((words, words), Image.Resampling.NEAREST)
+    return ["".join(".#"[not picture.getpixel((x, y))] for x in range(words)) for y in range(words)]
+
+
+def test_grid_draws_a_document_or_a_piped_sample(corpus):
+    assert corpus("grid", SONGS, "a.csv", "--document", "rain", "--words", "3").status == 0
+    assert cells("grid.png", 3) == ["##.", "##.", "..#"]
+    assert corpus("grid", {}, "-", "-o", "b.png", stdin="Go, team, GO!\0more\0").status == 0
+    assert cells("b.png", 3) == ["#.#", ".#.", "#.#"]
+    assert "1 to 3" in corpus("grid", SONGS, "a.csv", "--document", "4").refusal()
+    assert "not a PNG" in corpus("grid", SONGS, "a.csv", "-o", "a.csv").refusal()
+
+
+def test_repetition_counts_words_in_any_script():
+    assert repetition.pattern("Don’t, don't! 雨雨 kůň", 10) == [0, 0, 1, 1, 2]
+    assert repetition.ratio("…") == 0
