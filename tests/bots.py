@@ -155,7 +155,8 @@ def add_history(ledger, rows, owner="bot:kjv"):
     for table in (
         "slots SELECT i, ?2, i, 0, ''",
         "posts (id, owner, stage, text, repeat_key, generated, chosen, created, frozen)"
-        " SELECT i, ?2, 'queued', hex(randomblob(100)), hex(randomblob(100)), 1, i % 2, i, '{\"text\": \"\"}'",
+        " SELECT i, ?2, 'queued', hex(randomblob(100)), hex(randomblob(100)),"
+        ' 1, i % 2, i, \'{"text": ""}\'',
         "deliveries (post, owner, service, state, account, slot, attempted, remote_id)"
         " SELECT i, ?2, 'mastodon', iif(i % 10, 'sent', 'skipped'), 'old', i, i, i",
     ):

@@ -100,15 +100,16 @@ def _serve(settings: Watched[Config], ledger: Ledger, rest: Rest) -> bool:
     config, trouble = settings.get(), ""
     bots, crew = _bots(config, ledger), Crew()
     try:
-        _staff(crew, bots)
         seen, drift = _glance(config, ledger), _drift(ledger)
+        _staff(crew, bots)
         while rest(_GLANCE):
             ledger.check_in_place()
             if settings.get() != config:
                 return True
             if settings.trouble not in ("", trouble):
                 log.error("%s The old config stays in use.", settings.trouble)
-            trouble, jump, drift = settings.trouble, _drift(ledger) - drift, _drift(ledger)
+            trouble, jump = settings.trouble, _drift(ledger) - drift
+            drift += jump
             if abs(jump) > CLOCK_SLACK:
                 log.warning("The clock jumped by %+.0f s, or the host slept. No post is repeated.", jump)
             if (now := _glance(config, ledger)) != seen or abs(jump) > CLOCK_SLACK:

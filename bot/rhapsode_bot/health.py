@@ -12,7 +12,8 @@ from rhapsode_bot.ledger.posts import Entry
 from rhapsode_bot.ledger.routes import Route
 from rhapsode_bot.ledger.slots import NOTHING_APPROVED
 
-_PATIENCE = 3600.0  # Seconds that a service may fail, or a slot be late, before a person is called.
+# Seconds before a person is called: for a failing service or a late `run --once`, and for a late daemon.
+_PATIENCE, _DAEMON_PATIENCE = 3600.0, 300.0
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,8 @@ class Health:
 
 def examine(config: Config, ledger: Ledger) -> Health:
     waiting = posts.unfinished(ledger)
-    bots = tuple(_bot(ledger, bot, waiting) for bot in config.bots.values())
     alive = ledger.is_locked(DAEMON)
+    bots = tuple(_bot(ledger, bot, waiting, alive) for bot in config.bots.values())
     scheduled = ledger.fact("manner") == "once"  # Then something else starts it, and only lateness shows.
     problems = [f"{bot.name}: {problem}" for bot in bots for problem in bot.problems]
     if bots and not alive and not scheduled:
@@ -61,7 +62,7 @@ def examine(config: Config, ledger: Ledger) -> Health:
     return Health(alive, daemon, bots, tuple(problems))
 
 
-def _bot(ledger: Ledger, bot: BotConfig, waiting: list[Entry]) -> BotHealth:
+def _bot(ledger: Ledger, bot: BotConfig, waiting: list[Entry], alive: bool) -> BotHealth:
     owner, now, zone = posts.owner_of(bot.name), moment(ledger.clock.now()), bot.schedule.zone
     own = [entry for entry in waiting if entry.owner == owner]
     queued = sum(entry.stage == "queued" and entry.chosen and entry.changeable for entry in own)
@@ -71,7 +72,7 @@ def _bot(ledger: Ledger, bot: BotConfig, waiting: list[Entry]) -> BotHealth:
     mark = bot.schedule.resume(slots.mark(ledger, owner), now)
     services = [_service(ledger, Route(owner, name)) for name in bot.post_to]
     problems = [f"{each.service} is {each.words}" for each, urgent in services if urgent]
-    problems += _silences(ledger, bot, queued)
+    problems += _silences(ledger, bot, queued) + _lateness(ledger, bot, alive)
     return BotHealth(
         name=bot.name,
         rehearsing=not bot.post_to,
@@ -112,12 +113,18 @@ def _silences(ledger: Ledger, bot: BotConfig, queued: int) -> list[str]:
             reasons.append("the last slot passed with no approved post. Run `rhapsode queue approve`.")
         elif slot.trouble not in ("", NOTHING_APPROVED, reasons[0]):
             reasons.append(f"the last slot had nothing to post: {slot.trouble}")
-        mark = slots.mark(ledger, owner) or moment(slot.opened)
-        due = bot.schedule.next_time(mark, mark).timestamp()
-        now = ledger.clock.now()
-        if now - due > _PATIENCE and not ledger.is_locked(DAEMON) and not bot.schedule.is_quiet(moment(now)):
-            reasons.append(f"the slot at {spoken(due, bot.schedule.zone)} was missed. Start `rhapsode run`.")
     return [reason for reason in reasons if reason]
+
+
+def _lateness(ledger: Ledger, bot: BotConfig, alive: bool) -> list[str]:
+    """A daemon can be alive and get nothing done, as when its disk is full."""
+    owner = posts.owner_of(bot.name)
+    mark, slot = slots.mark(ledger, owner), slots.latest(ledger, owner)
+    earlier = moment(ledger.clock.now() - (_DAEMON_PATIENCE if alive else _PATIENCE))
+    if not (mark and slot and mark < earlier and bot.schedule.is_due(mark, earlier, once=not alive)):
+        return []
+    due = spoken(bot.schedule.next_time(mark, mark).timestamp(), bot.schedule.zone)
+    return [f"the slot at {due} was missed. " + ("See the log." if alive else "Start `rhapsode run`.")]
 
 
 def _unsettled(entries: list[Entry], state: str, what: str) -> list[str]:

@@ -296,6 +296,8 @@ def test_a_locked_ledger_sends_nothing_and_says_so(stage, mastodon):
         with pytest.raises(LedgerError, match="locked by another program"):
             stage.run()
     assert len(mastodon.attempts) == 1
+    stage.clock.sleep(600)
+    assert "was missed" in stage.health().problems[0]
     stage.run()
     assert len(mastodon.posts) == 2
 

@@ -160,8 +160,8 @@ def is_repeat(ledger: Ledger, text: str) -> bool:
     return bool(
         ledger.rows(
             "SELECT 1 FROM posts p WHERE repeat_key = ? AND (+stage IN ('candidate', 'rejected') OR EXISTS ("
-            " SELECT 1 FROM deliveries WHERE post = p.id AND (+state IN ('sent', 'unknown', 'held', 'refused')"
-            " OR +state = 'pending' AND +owner LIKE 'bot:%'))) LIMIT 1",
+            " SELECT 1 FROM deliveries WHERE post = p.id AND +state != 'skipped'"
+            " AND (+state != 'pending' OR +owner LIKE 'bot:%'))) LIMIT 1",
             repeat_key(text),
         )
     )
@@ -171,7 +171,8 @@ def twin(ledger: Ledger, owner: str, text: str, other_than: int | None = None) -
     """This owner's post with the same text that went out or is going to."""
     found: int | None = ledger.value(
         "SELECT p.id FROM posts p WHERE repeat_key = ? AND +owner = ? AND p.id IS NOT ? AND +stage = 'queued'"
-        " AND coalesce((SELECT max(state NOT IN ('skipped', 'refused')) FROM deliveries WHERE post = p.id), 1)",
+        " AND coalesce((SELECT max(state NOT IN ('skipped', 'refused')) FROM deliveries"
+        " WHERE post = p.id), 1)",
         *(repeat_key(text), owner, other_than),
     )
     return found
