@@ -109,8 +109,8 @@ class Bot:
             if self.links and text:
                 posts.enqueue(self.ledger, self.owner, text, self.config.post_to)
             rehearsed = None if self.links else self._rehearse(text)
-        if skipped:
-            log.warning("%s: skipped %d deliveries that missed their slot", self.config.name, skipped)
+        for post, service in skipped:
+            log.warning("%s %s: post %d is skipped: it missed its slot", self.config.name, service, post)
         if trouble:
             log.warning("%s: nothing to post in this slot: %s", self.config.name, trouble)
         if rehearsed:

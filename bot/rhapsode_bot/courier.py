@@ -38,8 +38,10 @@ class Courier:
     def __init__(self, link: Link, dispatcher: Dispatcher) -> None:
         self.link, self.dispatcher, self.ledger = link, dispatcher, link.ledger
         self.setbacks = 0  # Deliveries that it held, or could not make.
-        self._timeout = link.terms.timeout.total_seconds()
-        self._guards = link.terms.guards()
+
+    @property
+    def _timeout(self) -> float:
+        return self.link.terms.timeout.total_seconds()
 
     def step(self) -> float:
         """Do one thing, if any is due. Returns the seconds until the next: 0 for at once, inf for none."""
@@ -111,7 +113,7 @@ class Courier:
         entry, content = job.entry, self.link.terms.content(job.entry)
         if earlier := deliveries.on_account(self.ledger, contact.account.id, entry.id):
             return "refused" if entry.chosen else "skipped", f"it repeats post {earlier} on this account"
-        why = self._guards.objection(entry.text) if entry.generated else None
+        why = self.link.terms.guards().objection(entry.text) if entry.generated else None
         why = why or too_long(self.link.limit.reserving("", content.content_warning), content.text)
         return ("refused", f"it {why}") if why else None
 

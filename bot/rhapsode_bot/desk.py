@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from rhapsode.errors import RhapsodeError, UsageError
 from rhapsode.text import normalise
@@ -18,6 +18,9 @@ from rhapsode_bot.ledger.posts import Delivery, Entry, Reply
 from rhapsode_bot.lengths import Limit
 from rhapsode_bot.terms import Terms, too_long
 from rhapsode_bot.watched import Watched
+
+if TYPE_CHECKING:
+    from rhapsode.fingerprints import Fingerprints
 
 Verdict = Literal["sent", "resend", "skip"]
 
@@ -64,18 +67,22 @@ class Desk:
         config = self.bot(bot)
         return self._room(config, config.post_to)
 
-    def objection(self, text: str, bot: str | None = None, *, generated: bool = False) -> str | None:
+    def objection(
+        self, text: str, bot: str | None = None, *, corpus: "Fingerprints | None" = None
+    ) -> str | None:
         """Why `add` would refuse this text, in words that follow "it"; or None."""
-        config = self.bot(bot)
-        return self._objection(text, config, self.limits(bot), generated) or self._repeat(
-            text, posts.owner_of(config.name), generated
-        )
+        config, generated = self.bot(bot), corpus is not None
+        why = self._objection(text, config, self.limits(bot), generated, corpus)
+        return why or self._repeat(text, posts.owner_of(config.name), generated)
 
-    def add(self, text: str, bot: str | None = None, *, generated: bool = False) -> Entry:
-        """Queue a post for the next free slot. A model's text is `generated`, and meets every guard."""
-        config, text = self.bot(bot), _tidy(text)
+    def add(self, text: str, bot: str | None = None, *, corpus: "Fingerprints | None" = None) -> Entry:
+        """Queue a post for the next free slot.
+
+        For a text that a model wrote, pass that model's fingerprints as `corpus`: it then meets every guard.
+        """
+        config, text, generated = self.bot(bot), _tidy(text), corpus is not None
         owner = posts.owner_of(config.name)
-        _refuse(self._objection(text, config, self.limits(bot), generated))
+        _refuse(self._objection(text, config, self.limits(bot), generated, corpus))
         with self.ledger.transaction():
             _refuse(self._repeat(text, owner, generated))
             post = posts.add(self.ledger, owner, text, "queued", generated=generated)
@@ -168,16 +175,16 @@ class Desk:
         return self._limits[key]
 
     def _objection(
-        self, text: str, config: BotConfig | None, room: list[Limit], generated: bool
+        self,
+        text: str,
+        config: BotConfig | None,
+        room: list[Limit],
+        generated: bool,
+        corpus: "Fingerprints | None" = None,
     ) -> str | None:
-        if why := next(filter(None, (too_long(limit, text) for limit in room)), None):
-            return why
-        if not generated:
-            return self._terms(config).own_guards().objection(text)
-        from rhapsode_bot import voice
-
-        fingerprints = voice.model_at(config.model).get().fingerprints if config else None
-        return self._terms(config).guards(fingerprints).objection(text)
+        terms = self._terms(config)
+        guards = terms.guards(corpus) if generated else terms.own_guards()
+        return next(filter(None, (too_long(limit, text) for limit in room)), None) or guards.objection(text)
 
     def _repeat(
         self, text: str, owner: str, generated: bool = False, other_than: int | None = None

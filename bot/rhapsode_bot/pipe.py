@@ -14,6 +14,7 @@ from rhapsode_bot.ledger.deliveries import Job
 from rhapsode_bot.ledger.routes import Route
 from rhapsode_bot.link import Link
 from rhapsode_bot.terms import Terms
+from rhapsode_bot.watched import Watched
 
 # Failures in a row before a service is left for `--resume`: one that never answered, and one that did.
 _STRANGER_TRIES, _TRIES = 3, 10
@@ -41,7 +42,7 @@ class _Pace:
 class Pipe(ExitStack):
     """Use it in a `with`, which holds the runs that it owns. Call `begin` or `resume`, then `deliver`."""
 
-    def __init__(self, ledger: Ledger, terms: Terms, every: float) -> None:
+    def __init__(self, ledger: Ledger, terms: Watched[Terms], every: float) -> None:
         super().__init__()
         self.ledger, self.terms, self._pace = ledger, terms, _Pace(ledger, every)
         self.owner = ""
@@ -50,7 +51,7 @@ class Pipe(ExitStack):
     def connect(self, services: Sequence[str]) -> None:
         """Name the accounts and learn their limits. One that is down is tried again when its post is due."""
         self.owner = self.owner or runs.new_owner(self.ledger)
-        self.links = [Link(self.ledger, Route(self.owner, name), self.terms) for name in services]
+        self.links = [Link(self.ledger, Route(self.owner, name), self.terms.get()) for name in services]
         for link in self.links:
             link.keep_contact()
 
@@ -102,6 +103,7 @@ class Pipe(ExitStack):
 
     def _advance(self, courier: Courier) -> float:
         link = courier.link
+        link.terms = self.terms.get()  # A run can last for days.
         link.blocked_for()  # Mended credentials end a pause.
         if link.paused or link.failures >= (_TRIES if link.reached else _STRANGER_TRIES):
             return math.inf

@@ -160,6 +160,16 @@ def test_a_word_banned_since_the_run_began_stops_its_post(cli, live, interrupted
     assert live.texts == [ONE, THREE]
 
 
+def test_a_word_banned_during_a_pause_stops_its_post(cli, live, tmp_path, clock, monkeypatch):
+    def ban_and_sleep(seconds):
+        if live.posts and not (tmp_path / "rhapsode.toml").exists():
+            write_config(tmp_path, banned_words=["river"])
+        HandClock.sleep(clock, seconds)
+
+    monkeypatch.setattr(clock, "sleep", ban_and_sleep)
+    assert (cli("post", stdin=samples(ONE, TWO, THREE)).status, live.texts) == (1, [ONE, THREE])
+
+
 @pytest.mark.parametrize("fault", [Fault.UNAVAILABLE, Fault.NO_CREDIT])
 def test_a_failing_service_stops_no_other_and_is_left_for_resume(cli, tmp_path, mastodon, x, fault):
     write_credentials(tmp_path, mastodon, x)

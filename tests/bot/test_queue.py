@@ -6,6 +6,9 @@ import time
 import pytest
 
 from bots import HOUR, HandClock, script_models, write_config
+from rhapsode.errors import UsageError
+from rhapsode.fingerprints import Fingerprints
+from rhapsode_bot.desk import open_desk
 from rhapsode_bot.ledger import database
 from servers import Fault, write_credentials
 
@@ -81,6 +84,17 @@ def test_a_repeat_is_refused_until_the_first_is_rejected(cli):
     cli("queue", "reject", 1)
     assert cli("queue", "add", "good morning!").status == 0
     assert "repeats post 2" in cli("queue", "approve", 1).refusal()
+
+
+def test_a_models_text_meets_every_guard_even_when_a_person_queues_it(folder):
+    verse = "In the beginning was nothing much at all to speak of here."
+    corpus = Fingerprints.of([verse])
+    with open_desk(folder) as desk:
+        assert desk.objection(verse) is desk.objection("Hello, @ann.") is None
+        assert desk.objection("Hello, @ann.", corpus=corpus) == "mentions someone"
+        with pytest.raises(UsageError, match="copies the corpus"):
+            desk.add(verse, corpus=corpus)
+        assert desk.add("Something new.", corpus=corpus).generated
 
 
 def test_review_from_the_command_line(cli, folder, mastodon, clock):

@@ -24,6 +24,7 @@ from rhapsode_bot.logs import logging_to_stderr
 from rhapsode_bot.pipe import Pipe
 from rhapsode_bot.samples import read_samples
 from rhapsode_bot.terms import Terms
+from rhapsode_bot.watched import Watched
 
 
 def post(
@@ -60,11 +61,14 @@ def post(
             "--resume and --dry-run do not go together. `rhapsode queue list` shows what is left."
         )
     path, pause = config_file(config), parse_duration(every).total_seconds()
-    named = bot or (config != CONFIG and not config.is_dir())
-    terms = Terms.of(load_config(path).bot(bot) if named or path.exists() else None, path.parent)
+    named = bool(bot) or (config != CONFIG and not config.is_dir())
+    settings = Watched(
+        lambda: Terms.of(load_config(path).bot(bot) if named or path.exists() else None, path.parent), path
+    )
+    terms = settings.get()
     wanted = list(dict.fromkeys(map(service_name, to)))
     if resume:
-        _resume(path.parent, terms, pause, wanted)
+        _resume(path.parent, settings, pause, wanted)
         return
     credentials = read_credentials(terms.credentials)
     ready = services.configured(credentials)
@@ -74,7 +78,7 @@ def post(
             services.connect(name, credentials, terms.timeout)  # A missing key is refused before any work.
     samples = read_samples(sys.stdin.buffer)
     if ready and not dry_run:
-        _publish(path.parent, terms, pause, targets, samples, model)
+        _publish(path.parent, settings, pause, targets, samples, model)
         return
     _show(path.parent, terms, targets, samples, model)
     if not dry_run:
@@ -100,15 +104,20 @@ def _show(folder: Path, terms: Terms, targets: Sequence[str], samples: list[str]
 
 
 def _publish(
-    folder: Path, terms: Terms, pause: float, targets: Sequence[str], samples: list[str], model: Path | None
+    folder: Path,
+    terms: Watched[Terms],
+    pause: float,
+    targets: Sequence[str],
+    samples: list[str],
+    model: Path | None,
 ) -> None:
     with logging_to_stderr(), Ledger(folder) as ledger, Pipe(ledger, terms, pause) as pipe:
         pipe.connect(targets)
-        pipe.begin(_prune(samples, [link.limit for link in pipe.links], terms, model, ledger))
+        pipe.begin(_prune(samples, [link.limit for link in pipe.links], terms.get(), model, ledger))
         pipe.deliver()
 
 
-def _resume(folder: Path, terms: Terms, pause: float, wanted: Sequence[str]) -> None:
+def _resume(folder: Path, terms: Watched[Terms], pause: float, wanted: Sequence[str]) -> None:
     if (folder / LEDGER).exists():
         with logging_to_stderr(), Ledger(folder) as ledger, Pipe(ledger, terms, pause) as pipe:
             if pipe.resume(wanted):

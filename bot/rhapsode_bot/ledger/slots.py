@@ -49,14 +49,14 @@ def latest(ledger: Ledger, owner: str) -> Slot | None:
     return Slot(*rows[0]) if rows else None
 
 
-def begin(ledger: Ledger, owner: str, spacing: float, now: float, trouble: str = "") -> int:
-    """Open a slot. Returns how many generated deliveries it found still unsent, and skipped."""
+def begin(ledger: Ledger, owner: str, spacing: float, now: float, trouble: str = "") -> list[tuple[int, str]]:
+    """Open a slot. Generated posts that are still unsent are skipped: returns their ids and services."""
     with ledger.transaction():
         skipped = ledger.change(
             "UPDATE deliveries INDEXED BY deliveries_by_state SET state = 'skipped',"
             " detail = 'not sent before the next slot came' WHERE state = 'pending' AND owner = ?"
             " AND NOT spared AND (SELECT NOT chosen AND (reply IS NULL OR created < ?) FROM posts"
-            " WHERE id = post) RETURNING id",
+            " WHERE id = post) RETURNING post, service",
             owner,
             now - _REPLY_LIFE,
         )
@@ -67,7 +67,7 @@ def begin(ledger: Ledger, owner: str, spacing: float, now: float, trouble: str =
             "INSERT INTO slots (owner, opened, spacing, trouble) VALUES (?, ?, ?, ?)",
             *(owner, now, spacing, trouble),
         )
-    return len(skipped)
+    return [(row["post"], row["service"]) for row in skipped]
 
 
 def readdress(ledger: Ledger, owner: str, services: Sequence[str]) -> None:
