@@ -70,7 +70,7 @@ def _ask(wire: Wire, action: Callable[[], object], read: Callable[[Any], T], wai
     except TryLater as error:
         if wire.reply and wire.reply.status in (400, 404, 410):
             raise CorpusError(f"{error} Check the handle, or give your profile's address.") from None
-        wait = error.retry_at and error.retry_at - datetime.now(UTC)
+        wait = error.retry_at - datetime.now(UTC) if error.retry_at else None
         if wait is None or wait > _LONGEST_WAIT or not waits:
             raise
     seconds = max(0.0, wait.total_seconds())

@@ -39,7 +39,7 @@ _ASIDE = re.compile(
 )
 _IN_ASIDE = re.compile(r"[\[\]]|\n\n\n\n|\n *(?=\[Footnote)")
 _TITLE_LINES = 4
-_ASIDE_CHARS = 20_000
+_ASIDE_CHARS, _ASIDE_DEPTH = 20_000, 6  # Past either, a bracket counts as never closed.
 _CAPTION = re.compile(r"\[Illustration: ([^\[\]]{1,300})\]\s+\1")
 _BLOCK = re.compile(r"(\n*)((?:[^\n]+\n)+)")
 _LINE_NUMBER = re.compile(r"(?<=\S)(?: {2,}_?| _)\d{1,5}\.?$")
@@ -86,6 +86,8 @@ def _end_of_aside(body: str, start: int) -> int:
         depth += 1 if mark[0] == "[" else -1
         if not depth:
             return mark.end()
+        if depth > _ASIDE_DEPTH:
+            break
     paragraph_end = body.find("\n\n", start)
     return paragraph_end if paragraph_end >= 0 else len(body)
 

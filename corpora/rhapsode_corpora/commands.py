@@ -111,7 +111,7 @@ def grid(
         output.exists() and not on_disk(output).head.startswith(b"\x89PNG")
     ):
         raise UsageError(f"{output} is not a PNG picture. Give --output a name that ends in .png.")
-    chosen = _piped_sample() if sources in ((), ("-",)) else _chosen(_read_aloud(sources, options), document)
+    chosen = _piped_sample() if sources in ((), ("-",)) else _chosen(read(sources, options), document)
     pattern = repetition.pattern(chosen, words)
     if not pattern:
         raise UsageError("That text has no words to draw. Choose another.")

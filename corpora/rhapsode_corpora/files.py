@@ -68,7 +68,7 @@ def in_memory(path: PurePath, data: bytes) -> File:
 
 def on_disk(path: Path) -> File:
     if path.is_file():
-        return File(path, path.stat().st_size, partial(path.open, "rb"), partial(_beside, path))
+        return File(path, path.stat().st_size, lambda: path.open("rb"), partial(_beside, path))
     with path.open("rb") as pipe:  # It can be read only once.
         return in_memory(path, pipe.read(limits.FILE_BYTES + 1))
 

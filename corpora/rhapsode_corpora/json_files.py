@@ -75,7 +75,9 @@ def records(file: File) -> Iterator[Any]:
         fault = f"is broken JSON, or has a record past the limit of {limits.RECORD_CHARS // limits.MB} MB"
         raise CorpusError(f"{file} {fault}. Export it again, as a list of records.") from None
     except ValueError as error:
-        fault = error.msg.removesuffix(" starting at") if isinstance(error, json.JSONDecodeError) else error
+        fault = (
+            error.msg.removesuffix(" starting at") if isinstance(error, json.JSONDecodeError) else str(error)
+        )
         raise CorpusError(f"{file} is broken or cut-off JSON ({fault}). Export it again.") from None
 
 

@@ -7,8 +7,9 @@ from rhapsode.errors import CorpusError
 MB = 1_000_000
 FILE_BYTES = 500 * MB
 ARCHIVE_BYTES = 1000 * MB  # unpacked, media aside
-INFLATION = 250  # Text packs 3 to 50 times smaller, and a bomb 1,000 times or more.
+INFLATION = 200  # Text packs 3 to 50 times smaller, and a bomb up to 1,000 times or more.
 FREE_INFLATION_BYTES = 20 * MB  # Below this no ratio can hurt.
+FREE_MEDIA_BYTES = 2000 * MB  # Passing over this much of a tar takes seconds, and no memory.
 ARCHIVE_DEPTH = 4
 ARCHIVE_FILES = 500_000
 RECORD_CHARS = 20 * MB  # one JSON record, or one cell of a CSV file
@@ -27,15 +28,16 @@ class Allowance:
     name: str
     packed: int
     files: int = 0
-    inflated: int = 0
+    passed_over: int = 0
     kept: int = 0
 
     def spend(self, size: int, *, kept: bool = True, files: int = 1) -> None:
         """Account for bytes before they are inflated. Those not `kept` are only passed over."""
         self.files += files
-        self.inflated += size
+        self.passed_over += 0 if kept else size
         self.kept += size if kept else 0
-        if self.inflated > max(FREE_INFLATION_BYTES, self.packed * INFLATION):
+        most = self.packed * INFLATION
+        if self.kept > max(FREE_INFLATION_BYTES, most) or self.passed_over > max(FREE_MEDIA_BYTES, most):
             self._refuse(f"inflates to over {INFLATION} times its size")
         if self.kept > ARCHIVE_BYTES:
             self._refuse(f"holds over {ARCHIVE_BYTES // MB:,} MB besides media")

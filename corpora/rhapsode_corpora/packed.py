@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import PurePath, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from rhapsode.errors import CorpusError
 from rhapsode_corpora import limits
@@ -70,7 +70,7 @@ def _zip_members(file: File, archive: zipfile.ZipFile, allowance: limits.Allowan
         yield File(path, info.file_size, partial(_open_member, archive, info))
 
 
-class _Member(io.BufferedReader):  # type: ignore[type-arg]
+class _Member(io.BufferedReader):
     def read(self, size: int | None = -1, /) -> bytes:
         """In steps: asked for everything, zipfile inflates it all before it checks the declared size."""
         if size is None or size < 0:
@@ -79,7 +79,7 @@ class _Member(io.BufferedReader):  # type: ignore[type-arg]
 
 
 def _open_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
-    return _Member(archive.open(info))
+    return _Member(cast(zipfile.ZipExtFile, archive.open(info)))
 
 
 def _stream_members(file: File, stream: IO[bytes], allowance: limits.Allowance) -> Iterator[File]:
@@ -90,11 +90,12 @@ def _stream_members(file: File, stream: IO[bytes], allowance: limits.Allowance) 
     if is_tar:
         yield from _tar_members(file, stream, allowance)
         return
-    data = io.BytesIO()
-    while chunk := stream.read(limits.MB):
+    size = 0
+    while chunk := stream.read(limits.MB):  # Measured first, so that a bomb is never held.
         allowance.spend(len(chunk), files=0)
-        data.write(chunk)
-    yield in_memory(file.path / file.path.stem, data.getvalue())
+        size += len(chunk)
+    packed = file.read()
+    yield File(file.path / file.path.stem, size, lambda: _INFLATERS[packed[:1]](io.BytesIO(packed)))
 
 
 def _is_tar(head: bytes) -> bool:

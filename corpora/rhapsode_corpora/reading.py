@@ -1,5 +1,6 @@
 """Sources to a corpus: every file goes to its reader, and every document through one cleaning path."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +14,7 @@ from rhapsode_corpora.files import in_folder, on_disk, printable
 from rhapsode_corpora.formats import Reader
 from rhapsode_corpora.options import ReadOptions
 
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # Text copied from a terminal would teach "[32m".
 _DEFAULTS = ReadOptions()
 
 
@@ -59,7 +61,7 @@ def _kept(documents: Iterable[Document], options: ReadOptions, tally: Tally) -> 
 
 def _cleaned(document: Document, options: ReadOptions) -> Document:
     kind = options.kind or document.kind
-    text = normalise(document.text)
+    text = normalise(_COLOUR_CODE.sub("", document.text))
     if "posts" in (kind, document.kind):  # Other people's names go even when posts are read as verse.
         text = clean_post(text)
     if kind == "lyrics":

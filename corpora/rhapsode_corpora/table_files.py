@@ -27,8 +27,8 @@ def read_delimited(file: File, options: ReadOptions, tally: Tally) -> Iterator[D
 
     def rows(separator: str, *, quoted: bool = True, strict: bool = False) -> Iterator[list[str]]:
         lines = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace", newline="")
-        quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-        return csv.reader(lines, delimiter=separator, quoting=quoting, strict=strict, skipinitialspace=True)
+        quote = '"' if quoted else None
+        return csv.reader(lines, delimiter=separator, quotechar=quote, strict=strict, skipinitialspace=True)
 
     def likeness(separator: str) -> tuple[int, int]:
         top = list(islice(filter(any, rows(separator)), tables.HEADER_ROWS))
@@ -63,11 +63,11 @@ def read_workbook(file: File, options: ReadOptions, tally: Tally) -> Iterator[Do
         _check_workbook_size(file)
 
     def sheet(name: str) -> Iterator[Document]:
-        rows = workbook.get_sheet_by_name(name).to_python()
+        rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
         return tables.read_grid(str(file), iter(rows), options, tally)
 
     try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(file.read()), load_merged_cells=False)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
         yield from _each(file, workbook.sheet_names, sheet, tally)
     except CalamineError as error:
         fault = f"is a damaged or locked workbook ({printable(str(error))})"

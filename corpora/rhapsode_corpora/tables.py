@@ -105,7 +105,7 @@ class _Layout:
     text: str
     author: str
     title: str
-    date: str
+    dated: str
     kind: Kind
     of_tweets: bool
     wanted: dict[str, set[str]]
@@ -150,12 +150,12 @@ class _Layout:
     def _objection(self, row: Row, text: str, when: date | None, options: ReadOptions) -> str | None:
         if any(_comparable(row.get(key)) not in values for key, values in self.wanted.items()):
             return "rows that fail --where"
-        if self.date and options.narrows_dates and not when:
+        if self.dated and options.narrows_dates and not when:
             return "rows with no date"
         return privacy.BOOSTED if text.startswith("RT @") else None
 
     def _date(self, row: Row, options: ReadOptions) -> date | None:
-        cell = _text(row.get(self.date)).strip() if self.date else ""
+        cell = _text(row.get(self.dated)).strip() if self.dated else ""
         when = dates.day(cell) if cell else None
         if cell and not when and options.narrows_dates:
             fault = f"has the date '{printable(cell)[:40]}', which --since and --until cannot be sure of"

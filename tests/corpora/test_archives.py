@@ -111,6 +111,10 @@ def test_a_folder_of_messages_is_skipped_at_any_depth(text):
     ]
 
 
+def test_media_that_packs_very_small_is_passed_over(text):
+    assert learnt(text({"a.tgz": tarred({"film.mp4": bytes(30_000_000)} | MASTODON)})) == KEPT
+
+
 def test_what_was_left_out_is_counted(text):
     counts = text(MASTODON).err
     for reason in (
@@ -197,9 +201,7 @@ YEARS = {
     [
         {"data/twitter-circle-tweet.js": script("twitter_circle_tweet", [tweet(9, "SECRET")])},
         {"data/twitter-circle-member.js": script("twitter_circle_member", [{"member": "7"}])},
-        {
-            "data/manifest.js": 'window.__THAR_CONFIG = {"globalName": "YTD.twitter_circle.part0", "count": "1"}'
-        },
+        {"data/manifest.js": 'CONFIG = {"globalName": "YTD.twitter_circle.part0", "count": "1"}'},
     ],
 )
 def test_any_sign_of_a_circle_leaves_its_era_out(text, sign, source):

@@ -105,6 +105,10 @@ def test_a_hymnal_loses_its_metres_and_numbers(tmp_path, heading):
     assert [hymn.text for hymn in hymns] == [f"The Kettle\n\n{KETTLE}", f"Morning Toast\n\n{TOAST}"]
 
 
+def test_brackets_that_never_close_take_only_their_own_paragraph(tmp_path):
+    assert documents(tmp_path, "[Aside\n\n" * 20_000 + PROSE)[0].text == (SENTENCE * 3).strip()
+
+
 def test_prose_is_unwrapped_and_its_songs_keep_their_lines(tmp_path):
     (novel,) = documents(tmp_path, "\n\n".join(["CHAPTER I", *[PROSE] * 4, "[Illustration: A cat]", KETTLE]))
     assert novel.text == "\n\n".join(["CHAPTER I", *[(SENTENCE * 3).strip()] * 4, KETTLE])

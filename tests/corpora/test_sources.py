@@ -45,6 +45,12 @@ def test_a_short_seed_file_reads_as_written(corpus, line):
     assert learnt(corpus("text", {"seeds.txt": line})) == [line]
 
 
+def test_colour_codes_and_nul_characters_go(corpus):
+    assert learnt(corpus("text", {"a.txt": f"\x1b[1;32m{CZECH}\x1b[0m\0" + " la" * 200}))[0].startswith(
+        CZECH + " la"
+    )
+
+
 def test_as_posts_each_line_is_a_document(corpus):
     ran = corpus("text", {"a.txt": "@ann one\n\ntwo\none\n"}, "a.txt", "--kind", "posts")
     assert learnt(ran) == ["one", "two"]
@@ -133,7 +139,8 @@ BAD = {
     "cut.db": (lambda: b"SQLite format 3\0" + bytes(50), "SQLite"),
     "other.xlsx": (lambda: zipped({"a.txt": "no"}), "workbook"),
     "bomb.zip": (lambda: zipped({"a.txt": bytes(21_000_000)}), "inflates"),
-    "bomb.tgz": (lambda: tarred({"a.png": bytes(21_000_000)}), "inflates"),
+    "bomb.tgz": (lambda: tarred({"a.txt": bytes(21_000_000)}), "inflates"),
+    "name.tgz": (lambda: tarred({"a" * 21_000_000: "Long."}), "inflates"),
     "bomb.gz": (lambda: gzip.compress(bytes(22_000_000)), "inflates"),
     "nested.zip": (lambda: nested(5), "nests archives"),
     "entities.xml": (lambda: ENTITIES, "entities"),
