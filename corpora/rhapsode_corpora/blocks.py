@@ -35,7 +35,7 @@ class Block:
 
 WRAP = 58  # Books are wrapped at 60 to 80 columns, so a shorter line was ended on purpose.
 _ASIDE = re.compile(
-    r"^ *\[(?:Footnote|Illustration|Sidenote|Picture|Transcriber|Note)|(?<=\n\n) *\[", re.M | re.I
+    r"^ *\[(?:Footnote|Illustration|Sidenote|Picture|Transcriber|Note)|(?:\A\n?|(?<=\n\n)) *\[", re.M | re.I
 )
 _IN_ASIDE = re.compile(r"[\[\]]|\n\n\n\n|\n *(?=\[Footnote)")
 _TITLE_LINES = 4
