@@ -135,6 +135,8 @@ def test_a_real_servers_post_is_recognised(mastodon, tmp_path, shared):
         ("見てhttps://example.org/a です", "見てhttps://t.co/x です", True),
         ("1. *Thou* shalt :)", "Thou shalt 🙂", True),
         ("Cafe\u0301  au\nlait", "Café au lait", True),
+        ("He said <b>so</b> &amp; left &lt;3", "He said so & left <3", True),
+        ("Amen <3 X-D :beer:", "Amen ❤️ 😆 🍺", True),
         ("🐴", "🐴", True),
         ("🐴", "🐑", False),
         ("Post 12", "Post 13", False),

@@ -1,5 +1,6 @@
 """Finds a post among an account's own, on services that can be asked for it by nothing but its text."""
 
+import html
 import re
 import unicodedata
 from collections.abc import Callable, Container, Iterable
@@ -20,6 +21,8 @@ _LINK = re.compile(
 )
 _SERVER_OF_MENTION = re.compile(r"(@\w[\w.-]*)@[\w.-]*\w")
 _LIST_NUMBER = re.compile(r"^ *\d+[.)] ", re.MULTILINE)  # A server that reads Markdown makes it a tag.
+# Letters and digits that some servers take for markup: tags, emoji by name, and emoticons such as X-D.
+_MARKUP = re.compile(r"</?[a-z][^<>]*>|:[a-z]\w*:|<3|[:;x8b]-[dpo)]")
 
 
 @dataclass(frozen=True)
@@ -50,18 +53,20 @@ def search(
 
 
 def same_text(sent: str, shown: str) -> bool:
-    """Servers change spacing, markup, emoticons, mentions and links, but not letters and digits."""
+    """Servers change spacing, markup, emoticons, mentions and links, but no other letter or digit."""
     (sent_words, sent_links), (shown_words, shown_links) = _gist(sent), _gist(shown)
     return sent_words == shown_words and all(_may_be(link, sent_links) for link in shown_links)
 
 
 def _gist(text: str) -> tuple[str, list[tuple[str, str]]]:
     """The letters and digits (failing those, the symbols), and each link's host and path."""
+    while (unescaped := html.unescape(text)) != text:
+        text = unescaped
     text = unicodedata.normalize("NFKC", text).casefold()
     text = _SERVER_OF_MENTION.sub(r"\1", _LIST_NUMBER.sub("", text))
     links = [(host, "".join(filter(str.isalnum, path))) for host, path in _LINK.findall(text)]
     text = _LINK.sub("", text)
-    return "".join(filter(str.isalnum, text)) or "".join(text.split()), links
+    return "".join(filter(str.isalnum, _MARKUP.sub("", text))) or "".join(text.split()), links
 
 
 def _may_be(link: tuple[str, str], sent: list[tuple[str, str]]) -> bool:

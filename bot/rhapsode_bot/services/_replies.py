@@ -32,7 +32,11 @@ class Reply:
         server_now = _header_time(response.headers.get("date", ""), now) or now
         wait = _wait(response, server_now) if response.status_code == 429 else None
         return cls(
-            response.status_code, body, server_now - now, wait and now + wait, "next" in response.links
+            response.status_code,
+            body,
+            server_now - now,
+            now + wait if wait else None,
+            "next" in response.links,
         )
 
     def field(self, name: str) -> str:

@@ -226,9 +226,8 @@ def _authorise(wire: Wire, ask: Ask) -> str:
     keys = wire.call(register, lambda app: {key: str(app[key]) for key in ("client_id", "client_secret")})
     client = _client(wire, **keys)
     address = client.auth_request_url(scopes=_SCOPES, force_login=True, skip_server_info=True)
-    say(
-        f"Open this page, sign in as the bot and authorise it:\n{address.replace('&state=None&lang=None', '')}"
-    )
+    address = address.replace("&state=None&lang=None", "")  # The library spells out what it was not given.
+    say(f"Open this page, sign in as the bot and authorise it:\n{address}")
     code = ask("The code that it shows", secret=True)
     wire.secrets.update((code, keys["client_secret"]))
     # The wire itself allows http for loopback only.

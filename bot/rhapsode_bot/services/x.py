@@ -142,7 +142,7 @@ def _authorise(wire: Wire, app: tuple[str, str], ask: Ask) -> tuple[str, str]:
 
     tweepy's own has no time-out and a fixed host, so the signer that it uses is put on our wire.
     """
-    from requests_oauthlib import OAuth1
+    from tweepy.auth import OAuth1
 
     def exchange(step: str, *token: str, **extra: str) -> tuple[str, str]:
         wire.secrets.update((*app, *token))
