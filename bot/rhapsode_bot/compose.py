@@ -3,7 +3,6 @@
 import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from typing import TYPE_CHECKING
 
 from rhapsode.console import say
@@ -11,6 +10,7 @@ from rhapsode.errors import UsageError
 from rhapsode.text import DOCUMENT_BREAK, normalise
 from rhapsode_bot.guards import COPY, Guards
 from rhapsode_bot.lengths import Limit
+from rhapsode_bot.samples import tidy
 from rhapsode_bot.sieve import EMPTY, NOTHING_WHOLE, NothingToPost, Sieve
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ MOST_POSTS = 10_000
 _SMALLEST_BATCH, _LARGEST_BATCH = 8, 128
 _BARREN_ROUNDS = 3  # So many batches in a row with nothing new, and the model has no more to give.
 _SAMPLES_A_POST = 20
-_NAME_WORDS = 3
 
 
 def prune_samples(samples: Iterable[str], limits: Sequence[Limit], guards: Guards) -> list[str]:
@@ -58,30 +57,29 @@ def compose(
     prompt = normalise(prompt).lstrip()
     opening = prompt if keep_prompt else ""
     length, seeds = _sample_length(limits), random.Random(seed)
-    sample = partial(
-        model.sample, prompt, length=length, temperature=temperature, rhyme=rhyme, syllables=syllables
-    )
     sieve = Sieve(limits, guards.knowing(model.fingerprints), opening)
 
     def sift(text: str) -> str | None:
         if rhyme or syllables:
-            reason = sieve.take_whole((opening + text).strip()) if text else EMPTY
+            reason = sieve.take_whole(tidy(opening + text).strip()) if text else EMPTY
         else:
-            reason = sieve.prune(_lead_in(model, prompt, opening) + text)
+            reason = sieve.prune(tidy(_lead_in(model, prompt, opening) + text))
         # The sampler stops early where it finds no way on but to copy.
         gave_up = reason == EMPTY or (reason == NOTHING_WHOLE and len(text) < length / 2)
         return COPY if gave_up else reason
 
-    def spelt(batch: int) -> list[str]:
-        return sample(count=batch, seed=seeds.getrandbits(32))
+    def draw(batch: int) -> list[str]:
+        return model.sample(
+            prompt,
+            count=batch,
+            length=length,
+            temperature=temperature,
+            seed=seeds.getrandbits(32),
+            rhyme=rhyme,
+            syllables=syllables,
+        )
 
-    def invented(batch: int) -> list[str]:
-        # Misspelling is how new names are made, but in anything longer it only disguises a copy.
-        return list(filter(_is_list, sample(count=batch, seed=seeds.getrandbits(32), invent_words=True)))
-
-    reasons = _gather(spelt, sift, sieve, count)
-    if len(sieve.kept) < count:
-        reasons += _gather(invented, sift, sieve, count)
+    reasons = _gather(draw, sift, sieve, count)
     if not sieve.kept:
         raise NothingToPost(reasons)
     return sieve.best(count)
@@ -111,7 +109,3 @@ def _lead_in(model: "Model", prompt: str, opening: str) -> str:
     if prompt and not opening:
         return "\n" if prompt.endswith("\n") else " "
     return (DOCUMENT_BREAK if model.has_documents else "\n") + opening
-
-
-def _is_list(sample: str) -> bool:
-    return all(len(line.split()) <= _NAME_WORDS for line in sample.split("\n"))

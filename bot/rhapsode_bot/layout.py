@@ -24,6 +24,7 @@ _LINE = regex.compile(r"\S(?:[^\n]*\S)?")
 _GOES_ON = regex.compile(r"(?r)(?:[,;:，、；：،؛—–-])[\p{Pe}\p{Pf}\p{Pi}\"']*$")
 _SMILEY = regex.compile(r" [:;]-?[()]$")
 _SHORT_FORM = regex.compile(r"\b(?!I\.|No\.)(?:\p{Lu}\p{Ll}{0,4}|\w\.\w)\.$")
+_CANNOT_OPEN = regex.compile(r"[,;:!?，、。\p{Pe}]|\.(?!\.\.)")
 _SEMICOLON = regex.compile(r"\w;\s")
 _SUBSTANCE = regex.compile(r"[\p{L}\p{So}]")
 _LOST_NUMBER = -1  # Of a verse whose start was cut off.
@@ -90,7 +91,7 @@ def lay_out(sample: str) -> Layout:
     for previous, unit in zip([None, *units], units, strict=False):
         if not unit.cut_off:
             unit.opens = _opening(unit, previous, flowing, cased)
-            unit.closes = _closing(unit, flowing)
+            unit.closes = _closing(unit, flowing, unpunctuated)
     return Layout(units, unpunctuated)
 
 
@@ -136,8 +137,8 @@ def _begins_whole(units: list[Unit]) -> bool:
     first = units[0]
     if first.before or first.role is not Role.TEXT:
         return True
-    if first.start or not regex.match(r"[\w\p{Ps}\p{Pi}\"'¿¡]", first.text):
-        return False  # What begins with a space or a comma goes on from something.
+    if first.start:
+        return False  # What begins with a space goes on from something.
     if first.verse is not None:
         return first.verse != _LOST_NUMBER and not first.initial.islower()
     if first.initial.isupper():
@@ -195,6 +196,8 @@ def _opening(unit: Unit, previous: Unit | None, flowing: bool, cased: bool) -> f
         if not WORD.search(unit.text):
             return 0.0  # A rule between sections.
         return edge * {Role.HEADING: 2.1, Role.MARK: 1.6, Role.SPEAKER: 1.2}[unit.role]
+    if _CANNOT_OPEN.match(unit.text):
+        return 0.0
     if previous is None or previous.role is not Role.TEXT or unit.before is Gap.DOCUMENT:
         return edge
     if unit.before is Gap.SPACE:
@@ -211,7 +214,7 @@ def _opening(unit: Unit, previous: Unit | None, flowing: bool, cased: bool) -> f
     return 0.0 if flowing else (0.6 if previous.ending is Ending.BARE else 0.3) * small
 
 
-def _closing(unit: Unit, flowing: bool) -> float:
+def _closing(unit: Unit, flowing: bool, unpunctuated: bool) -> float:
     if unit.role is not Role.TEXT or not _SUBSTANCE.search(unit.text):
         return 0.0
     if unit.ending is Ending.STOP:
@@ -219,6 +222,8 @@ def _closing(unit: Unit, flowing: bool) -> float:
     if unit.ending is Ending.OPEN:
         is_lyric = not flowing and unit.verse is None
         return {Gap.LINE: 0.25, Gap.STANZA: 0.5}.get(unit.after, 0.0) if is_lyric else 0.0
+    if unit.verse is not None and not unpunctuated:
+        return 0.0
     if unit.after is Gap.LINE:
         return 0.0 if flowing else 0.5
     return 0.3 if flowing else 1.3

@@ -15,12 +15,12 @@ CORPUS = "The old mill stood idle by the river all that year.\nA new gate was sh
 class Scripted:
     """A model that says what it is told to, over and over."""
 
-    def __init__(self, samples, invented=("",), has_documents=False):
+    def __init__(self, samples, has_documents=False):
         self.fingerprints, self.has_documents = Fingerprints.of([CORPUS]), has_documents
-        self._samples = {False: itertools.cycle(samples), True: itertools.cycle(invented)}
+        self._samples = itertools.cycle(samples)
 
-    def sample(self, prompt, *, count, invent_words=False, **_):
-        return list(itertools.islice(self._samples[invent_words], count))
+    def sample(self, prompt, *, count, **_):
+        return list(itertools.islice(self._samples, count))
 
 
 def posts(model, limit=X, **options):
@@ -64,12 +64,12 @@ def test_a_stanza_is_posted_whole_or_not_at_all():
 
 
 def test_a_list_of_names_gives_new_names():
-    assert posts(Scripted([""], invented=["Annika\n\n\nBe"], has_documents=True)) == ["Annika"]
+    assert posts(Scripted(["Anna\n\n\nAnnika\n\n\nBe"], has_documents=True)) == ["Annika"]
 
 
 @pytest.mark.parametrize("sample", ["", "The old", CORPUS + "\n"])
 def test_a_model_that_memorised_its_corpus_is_told_so(sample):
-    model = Scripted([sample], invented=["The old mull stood idle by the rivar all that year.\n"])
+    model = Scripted([sample])
     with pytest.raises(NothingToPost, match="The model is copying"):
         posts(model)
 
