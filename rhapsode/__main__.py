@@ -12,7 +12,7 @@ from rhapsode.errors import RhapsodeError
 
 _COMMANDS = {
     "train": ("rhapsode_train.command:train", "Learn a corpus and write a model file."),
-    "eval": ("rhapsode.commands:evaluate", "Score a model on a text, in bits a character."),
+    "eval": ("rhapsode_corpora.score:evaluate", "Score a model on a text, in bits a character."),
     "sample": ("rhapsode.commands:sample", "Print raw text from a model."),
     "report": ("rhapsode.report.command:report", "Write a page that compares models."),
     "prune": ("rhapsode_bot.commands.prune:prune", "Samples in, best parts out."),

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from dataclasses import dataclass
 
 # What a model sees between two documents. `normalise` removes it, so no document can hold one.
 BOUNDARY = "\0"
@@ -15,6 +16,7 @@ _ODD_SPACE = re.compile("[\t\xa0\u1680\u2000-\u200a\u202f\u205f]")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2060\ufeff\ud800-\udfff]")
 _SPACES = re.compile("  +")
 _BLANK_LINES = re.compile("\n\n\n+")
+_DIGITS = re.compile(r"\d+")
 
 
 def normalise(text: str) -> str:
@@ -22,3 +24,17 @@ def normalise(text: str) -> str:
     text = _INVISIBLE.sub("", _ODD_SPACE.sub(" ", _LINE_END.sub("\n", text)))
     text = _SPACES.sub(" ", unicodedata.normalize("NFC", text)).replace(" \n", "\n").replace("\n ", "\n")
     return _BLANK_LINES.sub("\n\n", text)
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    """What a preset takes out of its corpus, and so out of every seed and every text that it is scored on."""
+
+    lower_case: bool = False
+    drop_digits: bool = False
+
+    def apply(self, text: str) -> str:
+        """Clean normalised text."""
+        if self.drop_digits:
+            text = normalise(_DIGITS.sub("", text))
+        return text.lower() if self.lower_case else text

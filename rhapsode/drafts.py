@@ -1,0 +1,137 @@
+"""A sample as it grows: it spells as the corpus does, counts its verses, and takes back what it has copied."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+import regex
+
+from rhapsode.encodings import Encoding
+from rhapsode.fingerprints import Fingerprints
+from rhapsode.sampler import Verdict
+from rhapsode.text import BOUNDARY, DOCUMENT_BREAK
+from rhapsode.units import VERSE_NUMBER, WORD
+
+_ATTEMPTS = 12  # At one sentence. A model that fails so often has its corpus by heart, and its sample ends.
+_LOOK_BACK = 400  # Tokens that the copy check is shown before the new ones.
+_ENDS_UNIT = regex.compile(rf"[\n{BOUNDARY}\p{{STerm}}…]")
+_LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
+_ANY_SPELLING = "?"  # In place of a word so far: the seed broke off in an unknown word, which may end anyhow.
+
+
+class Rules:
+    """What the drafts of one model share."""
+
+    def __init__(self, encoding: Encoding, fingerprints: Fingerprints, *, counts: bool) -> None:
+        self.encoding, self.fingerprints = encoding, fingerprints
+        self.counts = counts and encoding.joins_plainly
+        self.ends_unit = [bool(_ENDS_UNIT.search(piece)) for piece in encoding.pieces]
+        self.spell = lru_cache(1 << 14)(self._spell)
+
+    def _spell(self, word: str, token: int) -> str | None:
+        """The unfinished word after this token, or None if no word of the corpus is spelt so."""
+        piece = self.encoding.pieces[token]
+        if word == _ANY_SPELLING:
+            ending = WORD.match(piece)
+            if ending and ending.end() == len(piece):
+                return word
+            word, piece = "", piece[ending.end() if ending else 0 :]
+        text = word + piece
+        for found in WORD.finditer(text):
+            rest = text[found.end() :]
+            if rest in ("", "'", "’") and self.fingerprints.begins_word(found[0] + rest):
+                return found[0] + rest
+            if not self.fingerprints.knows_word(found[0]):
+                return None
+        return ""
+
+    def open_word(self, text: str) -> str:
+        """The word that `text` breaks off in."""
+        word = next((found[0] for found in WORD.finditer(text) if found.end() == len(text)), "")
+        return word if self.fingerprints.begins_word(word) else _ANY_SPELLING
+
+    def printed(self, ids: Sequence[int]) -> str:
+        return self.encoding.decode(ids).replace(BOUNDARY, DOCUMENT_BREAK)
+
+
+class TextDraft:
+    """Continues `seed`, which the network has read but for its last token, for `length` characters."""
+
+    def __init__(
+        self, rules: Rules, seed: list[int], *, spaced: bool, length: int, temperature: float, spells: bool
+    ) -> None:
+        self._rules, self._pieces, self._spells = rules, rules.encoding.pieces, spells
+        self._ids, self._seed_tokens = list(seed), len(seed)
+        self._spaced = spaced  # The seed ended in a space, which belongs to the next token.
+        self._length, self._asked_temperature = length, temperature
+        self._word = rules.open_word(rules.printed(seed))
+        self._room = length + spaced  # Characters still to write, if the pieces join plainly.
+        self._due, self._must = "", False  # What the next tokens spell: always, or if they open with a digit.
+        if spaced:
+            self._due, self._must = " ", True
+        else:
+            self._count_on(rules.printed(seed))
+        self._settle()
+
+    def text(self) -> str:
+        seed = self._rules.printed(self._ids[: self._seed_tokens])
+        return self._rules.printed(self._ids)[len(seed) + self._spaced :][: self._length]
+
+    def offer(self, token: int) -> Verdict:
+        word = self._rules.spell(self._word, token) if self._spells else ""
+        if word is None or (self._due and not self._takes_as_due(self._pieces[token])):
+            return Verdict.REFUSE
+        self._word, self.last = word, token
+        self._ids.append(token)
+        self._room -= len(self._pieces[token])
+        if self._room <= 0 and len(self.text()) == self._length:
+            return self._rewind() if self._has_copied("\n") else Verdict.FINISH
+        return self._end_unit() if self._rules.ends_unit[token] else Verdict.GO_ON
+
+    def _takes_as_due(self, piece: str) -> bool:
+        if not self._must and not piece[0].isdigit():
+            self._due = ""
+        elif self._due.startswith(piece) or piece.startswith(self._due):
+            self._due, self._must = self._due[len(piece) :], True
+        else:
+            return False
+        return True
+
+    def _end_unit(self) -> Verdict:
+        if self._has_copied(""):
+            return self._rewind()
+        if self._pieces[self.last].endswith("\n"):
+            self._count_on(self._rules.printed(self._ids[-2 * _LOOK_BACK :]))
+        self._settle()
+        return Verdict.SETTLE
+
+    def _count_on(self, text: str) -> None:
+        """After a numbered line, the next may go without a number but cannot have a wrong one."""
+        *_, line, rest = f"\n{text}".rsplit("\n", 2)
+        if self._rules.counts and not rest and (found := VERSE_NUMBER.match(line)):
+            self._due = _LAST_NUMBER.sub(lambda number: str(int(number[0]) + 1), found[0])
+            self._must = False
+
+    def _has_copied(self, ending: str) -> bool:
+        settled = self._settled[0]
+        first = max(self._seed_tokens, settled - _LOOK_BACK)
+        passed = len(self._rules.printed(self._ids[first:settled]))
+        text = self._rules.printed(self._ids[first:])
+        if self._room < 0 and self._rules.encoding.joins_plainly:
+            text = text[: self._room]  # The sample ends inside its last token.
+        if not text[passed:].strip() and not text[:passed].rstrip(" ")[-1:].isalnum():
+            return False
+        return self._rules.fingerprints.first_leak(text + ending, passed) is not None
+
+    def _settle(self) -> None:
+        self._settled = (len(self._ids), self._word, self._room, self._due, self._must)
+        self._failures, self.temperature, self.last = 0, self._asked_temperature, self._ids[-1]
+
+    def _rewind(self) -> Verdict:
+        tokens, self._word, self._room, self._due, self._must = self._settled
+        del self._ids[tokens:]
+        self.last = self._ids[-1]
+        self._failures += 1
+        # A cold model would only write the same again.
+        self.temperature = max(self._asked_temperature, 0.4 + 0.05 * self._failures)
+        return Verdict.REWIND if self._failures < _ATTEMPTS else Verdict.FINISH

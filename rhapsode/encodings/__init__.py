@@ -1,0 +1,10 @@
+"""Text to token ids and back."""
+
+from rhapsode.encodings.base import Encoding
+from rhapsode.encodings.characters import Characters
+from rhapsode.encodings.subword import Subwords
+
+# `features` and `onehot` cut text alike. They differ in the first layer of the network.
+ENCODINGS: dict[str, type[Encoding]] = {"features": Characters, "onehot": Characters, "subword": Subwords}
+
+__all__ = ["ENCODINGS", "Encoding"]

@@ -1,0 +1,64 @@
+"""How well a network predicts a text. Every token is charged for, from the tokens before it alone."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rhapsode.arrays import Ids
+from rhapsode.encodings import Encoding
+from rhapsode.network import Network
+
+_STREAMS = 64  # Stretches of the text that are scored side by side.
+_RUN_UP = 128  # Tokens that each stream first reads, unscored, from the stretch before its own.
+_SHORTEST_STREAM = 1024
+
+
+@dataclass(frozen=True)
+class Score:
+    bits_per_char: float
+    characters: int
+    tokens: int
+    perplexity: (
+        float  # Of a token. An unknown one counts as a token; only `bits_per_char` pays for its spelling.
+    )
+    accuracy: float  # The share of tokens that were the likeliest.
+    unknown_share: float
+
+
+def score(network: Network, encoding: Encoding, text: str, opening: int) -> Score:
+    """Score `text` as it follows the token `opening`."""
+    ids = encoding.encode(text)
+    nats, hits = _surprise(network, ids, opening)
+    unknown = np.array([not piece for piece in encoding.pieces])[ids].mean()
+    return Score(
+        bits_per_char=(nats / math.log(2) + encoding.spelling_bits(text)) / len(text),
+        characters=len(text),
+        tokens=len(ids),
+        perplexity=math.exp(min(nats / len(ids), 700)),
+        accuracy=hits / len(ids),
+        unknown_share=float(unknown),
+    )
+
+
+def _surprise(network: Network, ids: Ids, opening: int) -> tuple[float, int]:
+    """The total of -ln p over `ids`, and how many were the network's first choice."""
+    rows = max(1, min(_STREAMS, len(ids) // _SHORTEST_STREAM))
+    run_up = 0 if rows == 1 else network.window or _RUN_UP
+    stride = math.ceil((len(ids) - run_up) / rows)
+    # The first stream has nothing before it, so its run-up is scored too.
+    firsts = np.arange(rows)[:, None] * stride
+    inputs = np.concatenate([np.array([opening], np.int32), ids])
+    state, nats, hits = network.start(rows), 0.0, 0
+    chunk = max(1, (256 if network.window else 1024) // rows)
+    for start in range(0, run_up + stride, chunk):
+        offsets = np.arange(start, min(start + chunk, run_up + stride))
+        places = firsts + offsets  # (rows, time)
+        scored = ((offsets >= run_up) | (firsts == 0)) & (places < len(ids))
+        logits, state = network.step(inputs.take(places, mode="clip"), state)
+        logits, targets = logits[scored], ids[places[scored]]
+        hits += int((logits.argmax(1) == targets).sum())
+        logits -= logits.max(1, keepdims=True)
+        chosen = logits[np.arange(len(targets)), targets]
+        nats += float((np.log(np.exp(logits).sum(1)) - chosen).sum(dtype=np.float64))
+    return nats, hits

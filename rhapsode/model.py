@@ -1,0 +1,158 @@
+"""A trained model, and the Python API: sample it, score it."""
+
+import math
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import cycle, islice
+
+import numpy as np
+
+from rhapsode import evaluator, sampler
+from rhapsode.arrays import Ids
+from rhapsode.drafts import Rules, TextDraft
+from rhapsode.encodings import Encoding
+from rhapsode.encodings.base import BOUNDARY_ID
+from rhapsode.errors import UsageError
+from rhapsode.fingerprints import Fingerprints
+from rhapsode.layers import State
+from rhapsode.network import Network
+from rhapsode.record import CorpusFacts, Training
+from rhapsode.text import BOUNDARY, Cleaning, normalise
+
+MOST_SAMPLES, LONGEST_SAMPLE = 100_000, 1_000_000
+_ROWS = 256  # Samples drawn side by side.
+_SEED_TOKENS = 128  # Only the end of a long seed is read: a small network remembers no more.
+
+
+@dataclass(frozen=True)
+class Model:
+    encoding: Encoding
+    cleaning: Cleaning
+    network: Network
+    fingerprints: Fingerprints
+    corpus: CorpusFacts
+    training: Training
+
+    @property
+    def has_documents(self) -> bool:
+        return self.corpus.has_documents
+
+    def sample(
+        self,
+        prompt: str | Sequence[str] = "",
+        count: int = 1,
+        length: int = 1024,
+        temperature: float = 0.7,
+        top_p: float = 1.0,
+        seed: int | None = None,
+        rhyme: str = "",
+        syllables: int = 0,
+        invent_words: bool = False,
+    ) -> list[str]:
+        """`count` continuations of `length` characters. Several prompts are taken in turn.
+
+        A sentence or line that copies the corpus is drawn again; a sample that can only copy ends early.
+        Words are spelt as in the corpus, unless `invent_words`.
+        """
+        _check(count, length, temperature, top_p, seed)
+        prompts = list(islice(cycle([prompt] if isinstance(prompt, str) else prompt or [""]), count))
+        spells = self.encoding.joins_plainly and not (invent_words or self.corpus.is_word_list)
+
+        def write(prompts: list[str], rng: np.random.Generator) -> list[str]:
+            seeds = [self.read(prompt) for prompt in prompts]
+            drafts = [
+                TextDraft(
+                    self._rules, ids, spaced=spaced, length=length, temperature=temperature, spells=spells
+                )
+                for ids, spaced in seeds
+            ]
+            state = self.primed([ids[:-1] for ids, _ in seeds])
+            sampler.fill(drafts, self.network.step, state, self.unprintable, top_p, rng)
+            return [draft.text() for draft in drafts]
+
+        if temperature == 0:  # One prompt has one answer, even where a copy must be drawn again by chance.
+            answers = {prompt: write([prompt], np.random.default_rng(0))[0] for prompt in set(prompts)}
+            return [answers[prompt] for prompt in prompts]
+        rng = np.random.default_rng(seed)
+        return [
+            text for start in range(0, count, _ROWS) for text in write(prompts[start : start + _ROWS], rng)
+        ]
+
+    def score(self, documents: str | Sequence[str]) -> evaluator.Score:
+        """How well the model predicts a text, once that is cleaned as its corpus was."""
+        texts = [documents] if isinstance(documents, str) else documents
+        text = join([self.cleaning.apply(normalise(text)) for text in texts], self.has_documents)
+        if not text.strip():
+            raise UsageError(
+                "There is no text to score. Give some that the model's cleaning leaves standing."
+            )
+        return evaluator.score(self.network, self.encoding, text, self.opening)
+
+    def unreadable(self, prompt: str) -> list[str]:
+        """The characters or words of a prompt that the model has never seen."""
+        return self.encoding.unreadable(self.cleaning.apply(normalise(prompt)))
+
+    def read(self, prompt: str) -> tuple[list[int], bool]:
+        """A prompt's tokens, after the opening one, and whether a space follows them."""
+        text = self.cleaning.apply(normalise(prompt[-20 * _SEED_TOKENS :]))
+        if self.encoding.joins_plainly:
+            text = text.translate(
+                {ord(each): self._stand_in(each) for each in self.encoding.unreadable(text)}
+            )
+        text = normalise(text).lstrip(" ")
+        ids = self.encoding.encode(text.rstrip(" ")).tolist() if text else []
+        return [self.opening, *ids][-_SEED_TOKENS:], text.endswith(" ") and " " in self.encoding.ids
+
+    def primed(self, seeds: Sequence[Sequence[int]]) -> State:
+        """The network's state after each of these runs of tokens."""
+        distinct = sorted(set(map(tuple, seeds)), key=len, reverse=True)
+        state, longest = self.network.start(len(distinct)), len(distinct[0])
+        for left in range(longest, 0, -1):  # All end together, so the longer ones start sooner.
+            ids = np.array([[seed[-left]] for seed in distinct if len(seed) >= left])
+            _, moved = self.network.step(ids, [array[: len(ids)] for array in state])
+            for array, new in zip(state, moved, strict=True):
+                array[: len(ids)] = new
+        rows = [distinct.index(tuple(seed)) for seed in seeds]
+        return [array[rows] for array in state]
+
+    @property
+    def opening(self) -> int:
+        return opening_token(self.encoding, self.has_documents)
+
+    @cached_property
+    def unprintable(self) -> Ids:
+        never = ("",) if self.has_documents else ("", BOUNDARY)
+        return np.flatnonzero([piece in never for piece in self.encoding.pieces])
+
+    @cached_property
+    def _rules(self) -> Rules:
+        return Rules(self.encoding, self.fingerprints, counts=self.corpus.counts_lines)
+
+    def _stand_in(self, character: str) -> str:
+        """The same letter without its accents, or nothing."""
+        return "".join(part for part in unicodedata.normalize("NFKD", character) if part in self.encoding.ids)
+
+
+def join(documents: Sequence[str], has_documents: bool) -> str:
+    """Documents as the one text that a network reads."""
+    return (BOUNDARY if has_documents else "\n\n").join(documents)
+
+
+def opening_token(encoding: Encoding, has_documents: bool) -> int:
+    """What comes before a text: the start of a document, or else of a line."""
+    return BOUNDARY_ID if has_documents else encoding.ids["\n"]
+
+
+def _check(count: int, length: int, temperature: float, top_p: float, seed: int | None) -> None:
+    if not 1 <= count <= MOST_SAMPLES:
+        raise UsageError(f"The count is {count}. Give one from 1 to {MOST_SAMPLES:,}.")
+    if not 1 <= length <= LONGEST_SAMPLE:
+        raise UsageError(f"The length is {length}. Give one from 1 to {LONGEST_SAMPLE:,} characters.")
+    if not (math.isfinite(temperature) and 0 <= temperature <= 1000):
+        raise UsageError(f"The temperature is {temperature:g}. Give one from 0 to 1000; 0.7 is usual.")
+    if not 0 < top_p <= 1:
+        raise UsageError(f"Top-p is {top_p:g}. Give a share above 0 and at most 1.")
+    if seed is not None and seed < 0:
+        raise UsageError(f"The seed is {seed}. Give a whole number from 0 up.")

@@ -1,0 +1,42 @@
+"""What a model file says about its corpus and its training. None of it is text of the corpus."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class CorpusFacts:
+    kind: str
+    characters: int
+    documents: int
+    digest: str  # SHA-256, by which --resume knows the corpus again.
+    has_documents: bool  # Enough of them, and short enough, to learn where one begins and ends.
+    counts_lines: bool  # Numbered lines run in sequence.
+    is_word_list: bool  # A word a line, such as names: new words are the whole point.
+    repetition: float  # The mean ratio of repeated words in passages of about a sample's length.
+    pattern: list[int]  # One passage's words as ranks, for its repetition grid.
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    seconds: float
+    steps: int
+    epochs: float
+    training_bits: float  # A character, since the checkpoint before.
+    held_out_bits: float  # A character.
+    perplexity: float  # A held-out token.
+
+
+@dataclass(frozen=True)
+class Training:
+    preset: str
+    encoding: str
+    parameters: int
+    settings: dict[str, int | float | str | bool]
+    history: list[Checkpoint]
+    kept: int  # The place in `history` of the weights that the file holds.
+    progress: float  # How far through its schedule the run had come, from 0 to 1.
+    running: bool  # Saved along the way: a better model is about to replace it.
+
+    @property
+    def checkpoint(self) -> Checkpoint:
+        return self.history[self.kept]

@@ -1,0 +1,94 @@
+"""Draws tokens from a step function for many rows at once. It knows nothing of text: each row's draft does."""
+
+from collections.abc import Callable, Iterator, Sequence
+from enum import Enum, auto
+from typing import Protocol
+
+import numpy as np
+
+from rhapsode.arrays import Array, Ids
+from rhapsode.layers import State
+
+Step = Callable[[Ids, State], tuple[Array, State]]
+
+_COLDEST = 1e-4  # Dividing by this leaves only the likeliest token, and nothing overflows.
+_UNLIKELY = 1e4  # Taken off a logit that top-p cuts: the token is drawn only if a draft refuses all others.
+
+
+class Verdict(Enum):
+    REFUSE = auto()  # Offer another token.
+    GO_ON = auto()
+    SETTLE = auto()  # Go on, and remember this place.
+    REWIND = auto()  # Go back to the place last remembered, and to `draft.last`.
+    FINISH = auto()
+
+
+class Draft(Protocol):
+    last: int  # The token for the network to read next.
+    temperature: float
+
+    def offer(self, token: int) -> Verdict: ...
+
+
+def fill(
+    drafts: Sequence[Draft], step: Step, state: State, banned: Ids, top_p: float, rng: np.random.Generator
+) -> None:
+    """Offer tokens to each draft until it finishes. `state` has a row for each."""
+    settled = [array.copy() for array in state]
+    while drafts:
+        logits, state = step(np.array([draft.last for draft in drafts])[:, None], state)
+        logits = logits[:, 0]
+        logits[:, banned] = -np.inf
+        scores = temper(logits, np.array([draft.temperature for draft in drafts], np.float32), top_p)
+        finished = []
+        for row, (draft, token) in enumerate(zip(drafts, draw(scores, rng).tolist(), strict=True)):
+            verdict = draft.offer(token)
+            if verdict is Verdict.GO_ON:
+                continue
+            if verdict is Verdict.REFUSE:
+                verdict = _offer_others(draft, scores[row], rng)
+            if verdict is Verdict.SETTLE:
+                _copy_row(row, state, settled)
+            elif verdict is Verdict.REWIND:
+                _copy_row(row, settled, state)
+            elif verdict is Verdict.FINISH:
+                finished.append(row)
+        if finished:
+            drafts = [draft for row, draft in enumerate(drafts) if row not in finished]
+            state, settled = ([np.delete(array, finished, 0) for array in each] for each in (state, settled))
+
+
+def temper(logits: Array, temperatures: Array, top_p: float) -> Array:
+    """Log-probabilities (rows, vocabulary), each row shifted so that its best is 0."""
+    scores: Array = (logits - logits.max(1, keepdims=True)) / np.maximum(temperatures, _COLDEST)[:, None]
+    if top_p < 1:
+        ranked = np.sort(scores, 1)[:, ::-1]
+        mass = np.exp(ranked).cumsum(1)
+        last_kept = (mass < top_p * mass[:, -1:]).sum(1, keepdims=True)
+        scores[scores < np.take_along_axis(ranked, last_kept, 1)] -= _UNLIKELY
+    return scores
+
+
+def draw(scores: Array, rng: np.random.Generator) -> Ids:
+    """One token for each row."""
+    mass = np.exp(scores).cumsum(1)
+    # Dice in (0, 1], so that a token of no probability is never the first to reach them.
+    dice = 1 - rng.random((len(mass), 1), np.float32)
+    tokens: Ids = (mass >= dice * mass[:, -1:]).argmax(1)
+    return tokens
+
+
+def in_random_order(scores: Array, rng: np.random.Generator) -> Iterator[int]:
+    """One row's possible tokens, as if drawn one after another without being put back."""
+    order = np.argsort(-(scores + rng.gumbel(size=len(scores))))
+    return iter(order[: np.isfinite(scores).sum()].tolist())
+
+
+def _offer_others(draft: Draft, scores: Array, rng: np.random.Generator) -> Verdict:
+    verdicts = map(draft.offer, in_random_order(scores, rng))
+    return next((verdict for verdict in verdicts if verdict is not Verdict.REFUSE), Verdict.FINISH)
+
+
+def _copy_row(row: int, source: State, target: State) -> None:
+    for origin, destination in zip(source, target, strict=True):
+        destination[row] = origin[row]

@@ -1,0 +1,194 @@
+"""One training job from start to end: prepares the text and the network, runs the loop, says how it went."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rhapsode import modelfile
+from rhapsode.arrays import Ids
+from rhapsode.console import say
+from rhapsode.errors import ModelError, UsageError
+from rhapsode.fingerprints import Fingerprints
+from rhapsode.model import Model, join, opening_token
+from rhapsode.record import CorpusFacts, Training
+from rhapsode_corpora import Corpus
+from rhapsode_train import batches
+from rhapsode_train.display import display
+from rhapsode_train.loop import Ending, Keeper, Run
+from rhapsode_train.material import facts_of, split
+from rhapsode_train.pacing import Budget, Pacer
+from rhapsode_train.plan import Plan, Recipe, plan_for, settings_for
+from rhapsode_train.sizing import Scale
+
+if TYPE_CHECKING:
+    from rhapsode_train.nets.learner import Learner
+
+DEFAULT_MINUTES = 5.0
+_LITTLE_TEXT = 100_000  # Characters.
+_RUN = 512  # Characters, about, that a stream reads before it jumps.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    path: Path
+    recipe: Recipe
+    minutes: float | None = None
+    epochs: float | None = None
+    resume: bool = False
+    seed: int | None = None
+    verbose: bool = False
+
+    @property
+    def seconds(self) -> float:
+        """The time that the network is sized for."""
+        return 60 * (self.minutes or DEFAULT_MINUTES)
+
+
+def train(job: Job, corpus: Corpus) -> Ending:
+    texts = [text for text in map(job.recipe.cleaning.apply, corpus.texts) if text.strip()]
+    facts = facts_of(texts, corpus.kind)
+    _introduce(job, corpus, facts)
+    from rhapsode_train import nets  # Seconds of start-up, so only once the input has passed.
+    from rhapsode_train.nets.learner import Learner
+    from rhapsode_train.nets.part import Context
+
+    scale = Scale(facts.characters, job.seconds, job.recipe.encoding_name, nets.HAS_GPU)
+    settings = settings_for(job.recipe, scale, resuming=job.resume)
+    parts = split(texts, facts, settings.held_out)
+    text = join([*parts.training, ""], facts.has_documents)
+    plan = plan_for(job.recipe, settings, text, join(parts.held_out, facts.has_documents))
+    ids, fingerprints = plan.encoding.encode(text), _fingerprints(job, texts)
+    rng = np.random.default_rng(job.seed)
+
+    pacer = Pacer(_budget(job, plan, len(ids)), time.monotonic)
+    context = Context(plan.encoding, settings, _frequencies(ids, len(plan.encoding.pieces)), rng)
+    learner = Learner(plan.layers, plan.window, context)
+    model = Model(
+        plan.encoding,
+        job.recipe.cleaning,
+        learner.network(),
+        fingerprints,
+        facts,
+        _record(job, plan, learner),
+    )
+    _announce(job, model, learner, "the GPU" if nets.HAS_GPU else "the CPU")
+    keeper, peak = Keeper(job.path, model, settings.keep_last), settings.learning_rate
+    if job.resume:
+        peak *= _take_up(keeper, learner)
+    run = Run(
+        learner,
+        _batches(ids, plan, opening_token(plan.encoding, facts.has_documents), rng),
+        parts.held_out,
+        keeper,
+        pacer,
+        rate=lambda: pacer.rate(peak, settings.warmup),
+        tokens=len(ids),
+        bits_a_nat=len(ids) / len(text) / math.log(2),
+    )
+    with display() as shown:
+        ending = run.until_done(shown)
+    _conclude(job, keeper, ending, pacer)
+    return ending
+
+
+def _introduce(job: Job, corpus: Corpus, facts: CorpusFacts) -> None:
+    if job.resume and job.recipe.base and job.recipe.base.corpus.digest != facts.digest:
+        raise UsageError(
+            f"{job.path} was trained on other text. Give it the same corpus, or a new name and --from {job.path}."
+        )
+    for line in corpus.summary():
+        say(line)
+    if facts.characters < _LITTLE_TEXT and not job.recipe.base and not facts.is_word_list:
+        say(
+            f"{facts.characters:,} characters is too little text to learn a language from, so expect nonsense. "
+            "Add more, or start --from a model of a larger corpus."
+        )
+
+
+def _fingerprints(job: Job, texts: list[str]) -> Fingerprints:
+    """A model that starts from another can recite that one's corpus too."""
+    base = job.recipe.base
+    if base and job.resume:
+        return base.fingerprints
+    return Fingerprints.of(texts).besides(base.fingerprints) if base else Fingerprints.of(texts)
+
+
+def _frequencies(ids: Ids, size: int) -> np.ndarray:
+    chunks = np.array_split(ids, len(ids) // 1_000_000 + 1)  # bincount would widen them all to 8 bytes.
+    return (sum(np.bincount(chunk, minlength=size) for chunk in chunks) + np.full(size, 0.1)) / len(ids)
+
+
+def _budget(job: Job, plan: Plan, tokens: int) -> Budget:
+    settings = plan.settings
+    tokens_a_step = settings.batch_size * (1 if plan.window else settings.context)
+    steps = math.ceil((job.epochs or settings.most_epochs) * tokens / tokens_a_step)
+    return Budget(math.inf if job.epochs else job.seconds, steps)
+
+
+def _batches(ids: Ids, plan: Plan, opening: int, rng: np.random.Generator) -> Iterator[batches.Batch]:
+    rows, context = plan.settings.batch_size, plan.settings.context
+    if plan.window:
+        return batches.windows(ids, rows, context, rng)
+    run = max(2, min(_RUN, len(ids) // rows) // context) if plan.settings.stateful else 1
+    return batches.streams(ids, rows, context, run, opening, rng)
+
+
+def _record(job: Job, plan: Plan, learner: "Learner") -> Training:
+    recipe = job.recipe
+    if job.resume and recipe.base:
+        return replace(recipe.base.training, settings=asdict(plan.settings))
+    return Training(
+        preset=recipe.preset_name,
+        encoding=recipe.encoding_name,
+        parameters=sum(learner.parameters()),
+        settings=asdict(plan.settings),
+        history=[],
+        kept=0,
+        progress=0.0,
+        running=True,
+    )
+
+
+def _take_up(keeper: Keeper, learner: "Learner") -> float:
+    """Go on where the stored run left off. Gives the share of the highest rate to start at."""
+    training = keeper.model.training
+    keeper.best, keeper.optimiser = training.checkpoint.held_out_bits, modelfile.read_optimiser(keeper.path)
+    if not learner.restore_optimiser(keeper.optimiser):
+        say("The stored optimiser does not fit these options, so it starts afresh. The weights go on.")
+    say(f"Going on from step {training.checkpoint.steps:,}, at {keeper.best:.3f} bits a character.")
+    return max(1 - training.progress, 0.5)  # A finished run ended at zero, where nothing is learnt.
+
+
+def _announce(job: Job, model: Model, learner: "Learner", device: str) -> None:
+    training = model.training
+    length = f"{job.epochs:g} epochs" if job.epochs else f"up to {job.seconds / 60:g} min"
+    say(
+        f"Training the {training.preset} preset ({training.encoding}, {len(model.encoding.pieces):,} tokens, "
+        f"{training.parameters:,} parameters) on {device} for {length}. Ctrl-C stops and saves."
+    )
+    if job.verbose:
+        for layer, parameters in zip(model.network.layers, learner.parameters(), strict=True):
+            options = ", ".join(f"{name} {value}" for name, value in layer.options.items() if value)
+            say(f"  {layer.kind:<15}{parameters:>12,}  {options}")
+        say("  " + ", ".join(f"{name} {value}" for name, value in training.settings.items() if value))
+
+
+def _conclude(job: Job, keeper: Keeper, ending: Ending, pacer: Pacer) -> None:
+    if ending is Ending.DIVERGED:
+        left = (
+            f"The last good model stays in {job.path}" if math.isfinite(keeper.best) else "Nothing was saved"
+        )
+        raise ModelError(f"The loss became NaN or ran away. {left}. Try a lower --learning-rate.")
+    if ending is Ending.TURNED:
+        say(
+            "Stopped early: the held-out loss has turned, so the model had begun to learn its corpus by heart."
+        )
+    elif ending is Ending.DONE and not job.epochs and pacer.seconds < 0.9 * job.seconds:
+        say("Finished early: this corpus has no more to teach. More text would help; more time would not.")
+    more = " Add --resume to go on." if ending is Ending.INTERRUPTED else ""
+    say(f"Saved {job.path}: {keeper.best:.3f} bits a character on held-out text.{more}")

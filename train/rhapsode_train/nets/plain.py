@@ -1,0 +1,72 @@
+"""The layers without a state."""
+
+import keras
+import numpy as np
+from keras import ops
+
+from rhapsode.arrays import Array
+from rhapsode.layers import Layer
+from rhapsode_train.nets.coupled import input_scales
+from rhapsode_train.nets.part import Context, Part, Tensor, random_kernel, unit_length
+
+
+class Dense(Part):
+    def make(self, layer: Layer, width: int, context: Context) -> None:
+        self.width_out = layer.options["width"]
+        kernel, bias = random_kernel(context.rng, width, self.width_out), np.zeros(self.width_out)
+        scale = np.ones(self.width_out)
+        if layer.options.get("gates"):  # The input of a coupled cell, whose last quarter starts as all ones.
+            scale, scaling = input_scales(self.width_out // 4), slice(self.width_out // 4 * 3, None)
+            kernel[:, scaling], bias[scaling] = 0, 1
+        self.add("kernel", kernel, scale)
+        self.add("bias", bias, scale)
+
+    def apply(self, x: Tensor, training: bool) -> Tensor:
+        y = ops.matmul(x, self.weight("kernel")) + self.weight("bias")
+        return ops.relu(y) if self.option("activation") == "relu" else y
+
+
+class Output(Part):
+    """The logits. If `tied`, the kernel is the embedding's table, which halves what there is to learn."""
+
+    def make(self, layer: Layer, width: int, context: Context) -> None:
+        self.width_out = len(context.frequencies)
+        self.add("bias", np.log(context.frequencies))  # The first guess is how common each token is.
+        if layer.options.get("tied"):
+            table = context.parts[0].table
+            self.kernel = lambda: ops.transpose(table()) * width**-0.5
+        else:
+            self.add("kernel", random_kernel(context.rng, width, self.width_out, 0.1))
+            self.kernel = lambda: self.weight("kernel")
+
+    def apply(self, x: Tensor, training: bool) -> Tensor:
+        return ops.matmul(x, self.kernel()) + self.weight("bias")
+
+    def export(self) -> dict[str, Array]:
+        return super().export() | {"kernel": ops.convert_to_numpy(self.kernel())}
+
+
+class Dropout(Part):
+    def make(self, layer: Layer, width: int, context: Context) -> None:
+        self.drop = keras.layers.Dropout(min(layer.options["share"] * context.settings.dropout, 0.9))
+
+    def apply(self, x: Tensor, training: bool) -> Tensor:
+        return self.drop(x, training=training)
+
+
+class Norm(Part):
+    def apply(self, x: Tensor, training: bool) -> Tensor:
+        return unit_length(x)
+
+
+class Flatten(Part):
+    def make(self, layer: Layer, width: int, context: Context) -> None:
+        self.width_out = width * context.settings.context
+
+    def apply(self, x: Tensor, training: bool) -> Tensor:
+        return ops.reshape(x, (-1, 1, self.width_out))
+
+
+class Last(Part):
+    def apply(self, x: Tensor, training: bool) -> Tensor:
+        return x[:, -1:]

@@ -1,0 +1,118 @@
+"""From a request and a corpus to everything that a run needs, refusing early what cannot work."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from rhapsode.encodings import ENCODINGS, Encoding
+from rhapsode.errors import UsageError
+from rhapsode.layers import Layer
+from rhapsode.model import Model
+from rhapsode.text import Cleaning
+from rhapsode_train.presets import PRESETS, Preset
+from rhapsode_train.settings import Overrides, Settings, flag
+from rhapsode_train.sizing import Scale
+
+# These fix the network's shape, so a model that goes on from another takes them from it.
+_SHAPE = {
+    "cell",
+    "width",
+    "layers",
+    "heads",
+    "stateful",
+    "vocabulary",
+    "rhyme_lines",
+    "metre_lines",
+    "vectors",
+}
+_TUNING_RATE, _TUNING_DECAY = 0.5, 0.1  # Gentle, so that what was learnt before is not forgotten.
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What kind of model is wanted."""
+
+    preset_name: str
+    encoding_name: str
+    overrides: Overrides
+    base: Model | None = None  # The model to go on from.
+
+    @property
+    def preset(self) -> Preset:
+        return PRESETS[self.preset_name]
+
+    @property
+    def cleaning(self) -> Cleaning:
+        return self.base.cleaning if self.base else self.preset.cleaning
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    encoding: Encoding
+    layers: list[Layer]
+    window: int
+
+
+def choose(preset: str | None, encoding: str | None, overrides: Overrides, base: Model | None) -> Recipe:
+    """Check that the options agree with one another."""
+    if base:
+        for name, asked, own in (
+            ("preset", preset, base.training.preset),
+            ("encoding", encoding, base.training.encoding),
+        ):
+            if asked not in (None, own):
+                raise UsageError(f"The model to go on from has the {name} {own}. Leave out --{name} {asked}.")
+        preset, encoding = base.training.preset, base.training.encoding
+    preset = preset or "default"
+    if preset not in PRESETS:
+        raise UsageError(f"There is no preset '{preset}'. Choose from: {', '.join(PRESETS)}.")
+    encodings = PRESETS[preset].encodings
+    if encoding and encoding not in encodings:
+        raise UsageError(f"The {preset} preset has no {encoding} encoding. Use {' or '.join(encodings)}.")
+    recipe = Recipe(preset, encoding or encodings[0], overrides, base)
+    for option, value in overrides.given().items():
+        _check_option(recipe, option, value)
+    return recipe
+
+
+def _check_option(recipe: Recipe, option: str, value: Any) -> None:
+    name = f"the {recipe.preset_name} preset with the {recipe.encoding_name} encoding"
+    if not recipe.preset.takes(option, recipe.encoding_name):
+        raise UsageError(f"{flag(option)} does not apply to {name}. Leave it out.")
+    if value == "coupled" and recipe.preset.windowed:
+        raise UsageError(f"--cell coupled does not apply to {name}. Use rnn, gru or lstm.")
+    if recipe.base and option in _fixed_by(recipe.base) and value != recipe.base.training.settings[option]:
+        raise UsageError(f"{flag(option)} cannot change in a model that is trained further. Leave it out.")
+
+
+def _fixed_by(base: Model) -> set[str]:
+    has_reach = base.network.window or any(layer.kind == "attention" for layer in base.network.layers)
+    return _SHAPE | {"context"} if has_reach else _SHAPE
+
+
+def settings_for(recipe: Recipe, scale: Scale, *, resuming: bool) -> Settings:
+    settings = recipe.preset.settings(scale)
+    if recipe.base:
+        stored: dict[str, Any] = recipe.base.training.settings
+        kept = (
+            {each.name for each in fields(Settings)} & stored.keys() if resuming else _fixed_by(recipe.base)
+        )
+        settings = replace(settings, **{name: stored[name] for name in kept})
+        if not resuming:
+            rate, decay = _TUNING_RATE * stored["learning_rate"], min(settings.weight_decay, _TUNING_DECAY)
+            settings = replace(settings, learning_rate=rate, weight_decay=decay)
+    settings = replace(settings, **recipe.overrides.given())
+    if recipe.preset.takes("heads", recipe.encoding_name) and settings.width % settings.heads:
+        raise UsageError(
+            f"A width of {settings.width} cannot be shared by {settings.heads} heads. Change one."
+        )
+    return settings
+
+
+def plan_for(recipe: Recipe, settings: Settings, text: str, held_out: str) -> Plan:
+    window = settings.context if recipe.preset.windowed and not settings.stateful else 0
+    if recipe.base:
+        encoding = recipe.base.encoding.extended(text + held_out)
+        return Plan(settings, encoding, list(recipe.base.network.layers), window)
+    encoding = ENCODINGS[recipe.encoding_name].learn(text, settings.vocabulary).extended(held_out)
+    return Plan(settings, encoding, recipe.preset.layers(settings, recipe.encoding_name), window)
