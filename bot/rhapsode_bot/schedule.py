@@ -65,11 +65,13 @@ class Schedule(ABC):
         return times
 
     def posts_a_month(self, now: datetime) -> float:
-        """The average over a year, or over the first 2,000 posts of a busier bot."""
-        mark, moment, posts = self.resume(None, now), now, 0
-        while (moment := self.next_time(mark, moment)) < now + 365 * _DAY and posts < 2000:
+        """The average from the next post on: over a year, or over 2,000 posts of a busier bot."""
+        mark, posts = self.resume(None, now), 0
+        first = moment = self.next_time(mark, now)
+        while moment - first < 365 * _DAY and posts < 2000:
             mark, posts = self.take(mark, moment), posts + 1
-        return posts * 30 * (_DAY / min(moment - now, 365 * _DAY))
+            moment = self.next_time(mark, moment)
+        return posts * 30 * (_DAY / (moment - first))
 
     def is_quiet(self, moment: datetime) -> bool:
         return self.quiet is not None and moment.astimezone(self.zone).time() in self.quiet
