@@ -40,7 +40,7 @@ def write(path: Path, model: Model, optimiser: Mapping[str, Array]) -> None:
         "corpus": asdict(model.corpus),
         "training": asdict(model.training),
     }
-    unfinished = path.with_name(f".{path.name}.part")
+    unfinished = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         with unfinished.open("w+b") as stream:
             with h5py.File(stream, "w") as file:

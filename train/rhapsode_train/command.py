@@ -60,8 +60,6 @@ def train(
     verbose
         Print the layers and settings.
     """
-    from filelock import FileLock, Timeout
-
     from rhapsode import modelfile
     from rhapsode_train import job, plan
     from rhapsode_train.loop import Ending
@@ -78,12 +76,7 @@ def train(
         path=path, recipe=recipe, minutes=minutes, epochs=epochs, resume=resume, seed=seed, verbose=verbose
     )
     path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(path.with_name(f".{path.name}.lock"), blocking=False):
-            ending = job.train(task, documents)
-    except Timeout:
-        raise UsageError(f"{path} is being trained already. Wait for that, or choose another name.") from None
-    return 130 if ending is Ending.INTERRUPTED else 0
+    return 130 if job.train(task, documents) is Ending.INTERRUPTED else 0
 
 
 def _check_length(minutes: float | None, epochs: float | None, seed: int | None) -> None:

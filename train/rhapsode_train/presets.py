@@ -61,7 +61,7 @@ def _default(settings: Settings, encoding: str) -> list[Layer]:
         inputs = [Layer("embedding", {"width": 64}), grams, _dropout(2.5)]
     else:
         width = multiple(settings.width * 0.4, 32, 64, 384)
-        inputs = [Layer("embedding", {"width": width, "spelt": True}), _dropout(1.5)]
+        inputs = [Layer("embedding", {"width": width}), _dropout(1.5)]
         output = [_dense(width, None), Layer("output", {"tied": True})]
     norm = [] if settings.cell == "coupled" else [Layer("norm")]
     return [*inputs, *_stack(settings), *norm, *output]

@@ -1,17 +1,20 @@
 """The Keras side of each layer, and the optimiser. Importing this package starts Keras, quietly."""
 
+import ctypes
 import os
+import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 @contextmanager
-def hushed() -> Iterator[None]:
+def _hushed() -> Iterator[None]:
     """TensorFlow's C++ writes notices straight to the descriptor, before any log level applies."""
     sys.stderr.flush()
     saved = os.dup(2)
-    with open(os.devnull, "w") as nowhere:  # noqa: PTH123
+    with Path(os.devnull).open("w") as nowhere:
         os.dup2(nowhere.fileno(), 2)
     try:
         yield
@@ -20,9 +23,19 @@ def hushed() -> Iterator[None]:
         os.close(saved)
 
 
+def _keep_freed_memory() -> None:
+    """XLA takes and frees tens of megabytes at every step. Left alone, glibc hands them back to the kernel
+    each time, and faulting them in again costs a third of the step."""
+    if platform.libc_ver()[0] == "glibc":
+        m_trim_threshold, m_mmap_max, m_arena_max = -1, -4, -8
+        for parameter, value in ((m_trim_threshold, 1 << 30), (m_mmap_max, 0), (m_arena_max, 1)):
+            ctypes.CDLL(None).mallopt(parameter, value)
+
+
+_keep_freed_memory()
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-with hushed():
+with _hushed():
     import keras
 
     HAS_GPU = any(device.startswith(("gpu", "cuda")) for device in keras.distribution.list_devices())

@@ -12,6 +12,7 @@ from keras import ops
 
 from rhapsode.arrays import Array
 from rhapsode.layers import Layer
+from rhapsode_train.nets.dropping import Dropping
 from rhapsode_train.nets.part import Context, Part, Tensor, inverse_length, random_kernel, unit_length
 
 
@@ -26,7 +27,7 @@ class Coupled(Part):
         self.add(
             "recurrent", random_kernel(context.rng, width, 3 * width, 0.5), input_scales(width)[: 3 * width]
         )
-        self.drop = keras.layers.Dropout(context.settings.dropout)  # Of weights, the same for a whole batch.
+        self.drop = Dropping(context.settings.dropout)  # Of weights, the same for a whole batch.
 
     def forward(
         self, x: Tensor, state: list[Tensor], cues: Tensor, training: bool

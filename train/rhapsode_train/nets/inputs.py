@@ -1,11 +1,8 @@
 """The layers that turn tokens into numbers."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from keras import ops
 
-from rhapsode.arrays import Array, Ids
 from rhapsode.layers import Layer
 from rhapsode_train import features
 from rhapsode_train.nets.part import Context, Part, Tensor
@@ -48,41 +45,13 @@ class OneHot(Part):
 
 
 class Embedding(Part):
-    """If `spelt`, tokens that look alike share part of their vectors, so that a rare one learns from the rest."""
-
     def make(self, layer: Layer, width: int, context: Context) -> None:
-        self.width_out, pieces = layer.options["width"], context.encoding.pieces
-        self.traits = _traits(pieces) if layer.options.get("spelt") else None
-        spread = (1.0 if self.traits is None else 0.5) / _TABLE_SCALE
-        self.add("table", context.rng.normal(0, spread, (len(pieces), self.width_out)), _TABLE_SCALE)
-        if self.traits is not None:
-            # A stored table has the shared parts added in already.
-            spread = 0.0 if layer.weights else spread / 2
-            shape = (self.traits.max() + 1, self.width_out)
-            self.add("shared_table", context.rng.normal(0, spread, shape), _TABLE_SCALE)
-
-    def table(self) -> Tensor:
-        if self.traits is None:
-            return self.weight("table")
-        return self.weight("table") + ops.sum(ops.take(self.weight("shared_table"), self.traits, 0), 1)
+        self.width_out = layer.options["width"]
+        shape = (len(context.encoding.pieces), self.width_out)
+        self.add("table", context.rng.normal(0, 1 / _TABLE_SCALE, shape), _TABLE_SCALE)
 
     def apply(self, x: Tensor, training: bool) -> Tensor:
-        return ops.take(self.table(), x, 0)
-
-    def export(self) -> dict[str, Array]:
-        return {"table": ops.convert_to_numpy(self.table())}
-
-
-def _traits(pieces: Sequence[str]) -> Ids:
-    """(tokens, 7): a number for each token's letters, its beginnings, its endings, and its space and case."""
-    numbers: dict[object, int] = {}
-    rows = []
-    for piece in pieces:
-        bare = piece.lstrip(" ")
-        small, shape = bare.lower(), (bare != piece, bare[:1].isupper(), bare.isupper())
-        traits = (small, small[:1], small[:3], piece[-1:], piece[-2:], piece[-3:], shape)
-        rows.append([numbers.setdefault(trait, len(numbers)) for trait in enumerate(traits)])
-    return np.array(rows, np.int32)
+        return ops.take(self.weight("table"), x, 0)
 
 
 class Grams(Part):

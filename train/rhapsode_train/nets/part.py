@@ -63,7 +63,8 @@ class Part(keras.layers.Layer):  # type: ignore[misc]
 
     def weight(self, name: str) -> Tensor:
         variable, scale = self._named[name]
-        return variable * scale
+        # The reshape does nothing, but it makes TensorFlow's gradient of a look-up dense, which is far quicker.
+        return keras.ops.reshape(variable * scale, variable.shape)
 
     def export(self) -> dict[str, Array]:
         return {name: keras.ops.convert_to_numpy(self.weight(name)) for name in self._named}

@@ -1,12 +1,12 @@
 """The layers without a state."""
 
-import keras
 import numpy as np
 from keras import ops
 
 from rhapsode.arrays import Array
 from rhapsode.layers import Layer
 from rhapsode_train.nets.coupled import input_scales
+from rhapsode_train.nets.dropping import Dropping
 from rhapsode_train.nets.part import Context, Part, Tensor, random_kernel, unit_length
 
 
@@ -33,8 +33,8 @@ class Output(Part):
         self.width_out = len(context.frequencies)
         self.add("bias", np.log(context.frequencies))  # The first guess is how common each token is.
         if layer.options.get("tied"):
-            table = context.parts[0].table
-            self.kernel = lambda: ops.transpose(table()) * width**-0.5
+            embedding = context.parts[0]
+            self.kernel = lambda: ops.transpose(embedding.weight("table")) * width**-0.5
         else:
             self.add("kernel", random_kernel(context.rng, width, self.width_out, 0.1))
             self.kernel = lambda: self.weight("kernel")
@@ -48,7 +48,7 @@ class Output(Part):
 
 class Dropout(Part):
     def make(self, layer: Layer, width: int, context: Context) -> None:
-        self.drop = keras.layers.Dropout(min(layer.options["share"] * context.settings.dropout, 0.9))
+        self.drop = Dropping(min(layer.options["share"] * context.settings.dropout, 0.9))
 
     def apply(self, x: Tensor, training: bool) -> Tensor:
         return self.drop(x, training=training)

@@ -7,6 +7,7 @@ import numpy as np
 from keras import ops
 
 from rhapsode.layers import Layer, attention_band
+from rhapsode_train.nets.dropping import Dropping
 from rhapsode_train.nets.part import Context, Part, Tensor, random_kernel, unit_length
 
 _NAMES = ("kernel", "recurrent", "bias")
@@ -63,7 +64,7 @@ class Attention(Part):
         # A learnt liking for each distance tells it the order. Some heads start near-sighted, some far-sighted.
         slopes = 2.0 ** np.linspace(0, -5, heads)[:, None]
         self.add("nearness", -slopes * np.arange(layer.options["context"]) / 8, 8.0)
-        self.drop = keras.layers.Dropout(context.settings.dropout)
+        self.drop = Dropping(context.settings.dropout)
 
     def forward(
         self, x: Tensor, state: list[Tensor], cues: Tensor, training: bool
