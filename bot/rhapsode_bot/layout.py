@@ -1,6 +1,7 @@
 """How a sample is laid out: its units, and how good a place each is for a post to start or to end."""
 
 import enum
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
@@ -20,7 +21,7 @@ from rhapsode.units import (
     verse_number,
 )
 
-_LINE = regex.compile(r"\S(?:[^\n]*\S)?")
+_LINE = re.compile(r"\S(?:[^\n]*\S)?")  # Unlike regex, re agrees with str.strip on what is space.
 _GOES_ON = regex.compile(r"(?r)(?:[,;:，、；：،؛—–-])[\p{Pe}\p{Pf}\p{Pi}\"']*$")
 _SMILEY = regex.compile(r" [:;]-?[()]$")
 _SHORT_FORM = regex.compile(r"\b(?!I\.|No\.)(?:\p{Lu}\p{Ll}{0,4}|\w\.\w)\.$")

@@ -8,6 +8,7 @@ import regex
 from rhapsode.units import Role, role_of, text_start, words
 
 _STUTTER = regex.compile(r"(\p{L}{1,3})\1{9}")
+_STAMMER = regex.compile(r"(?i)\b(\p{L}++(?: \p{L}++)?) \1\b")
 _SUNG_LINE = 14  # Words. A longer line is prose, as a numbered verse is, and prose has no refrains.
 _LONGEST_PHRASE = 12
 
@@ -23,6 +24,11 @@ def is_looping(text: str) -> bool:
         elif found:
             sung.append(tuple(found))
     return bool(_STUTTER.search(text)) or _prose_loops(prose) or _song_loops(sung)
+
+
+def stammers(text: str) -> bool:
+    """Whether a word or two come twice with no comma between. People write "had had", so it is no fault."""
+    return bool(_STAMMER.search(text))
 
 
 def _prose_loops(found: list[str]) -> bool:

@@ -8,15 +8,18 @@ from rhapsode.errors import RhapsodeError
 from rhapsode.units import spoken_words
 from rhapsode_bot.guards import COPY, REPEAT, Guards, repeat_key
 from rhapsode_bot.lengths import Limit
+from rhapsode_bot.loops import stammers
 from rhapsode_bot.pruner import Objection, Part, best_part
 
 NOTHING_WHOLE = "has no whole part that fits"
 EMPTY = "is empty, as when a model can only copy its corpus"
+_LONG_STANZA = "is a stanza over the limit"
 _ADVICE = {
     COPY: "The model is copying: train it on more text or for less time, or raise the temperature.",
     EMPTY: "If the model is copying, train it on more text or for less time.",
     REPEAT: "Draw new samples, with another seed or a higher temperature.",
-    NOTHING_WHOLE: "Draw longer samples, allow longer posts, or train the model for longer.",
+    NOTHING_WHOLE: "Allow longer posts or samples, raise the temperature, or train the model for longer.",
+    _LONG_STANZA: "Ask for fewer lines or syllables.",
 }
 
 _OPENING_WORDS = 5
@@ -37,7 +40,7 @@ class NothingToPost(RhapsodeError):
 class Candidate(NamedTuple):
     text: str
     opening: tuple[str, ...]
-    rank: tuple[bool, bool, float]  # No invented word; a whole document; its score.
+    rank: tuple[bool, bool, float]  # Unflawed; a whole document; its score.
 
 
 class Sieve:
@@ -77,15 +80,15 @@ class Sieve:
         part = search(objection)
         if part is None:
             return met[0] if met else NOTHING_WHOLE if sample.strip() else EMPTY
-        if self._invents(part.text):
-            part = search(lambda text: "invents a word" if self._invents(text) else objection(text)) or part
+        if self._is_flawed(part.text):
+            part = search(lambda text: "is flawed" if self._is_flawed(text) else objection(text)) or part
         self._keep(part.text, part.is_document, part.score)
         return None
 
     def take_whole(self, stanza: str) -> str | None:
         """Keep all of it or none: a stanza with a line left out no longer rhymes."""
         if not all(limit.fits(stanza) for limit in self._limits):
-            return "is a stanza over the limit"
+            return _LONG_STANZA
         reason = self._objection(stanza) if stanza else EMPTY
         if reason is None:
             self._keep(stanza, True, _GOOD_SCORE)
@@ -94,13 +97,14 @@ class Sieve:
     def _objection(self, text: str) -> str | None:
         return REPEAT if repeat_key(text) in self._keys else self._guards.objection(text)
 
-    def _invents(self, text: str) -> bool:
+    def _is_flawed(self, text: str) -> bool:
+        """Whether a model's text has what is better avoided: an invented word, or a stammer."""
         fingerprints = self._guards.fingerprints
-        return fingerprints is not None and bool(fingerprints.unknown_words(text))
+        return fingerprints is not None and (bool(fingerprints.unknown_words(text)) or stammers(text))
 
     def _keep(self, text: str, is_document: bool, score: float) -> None:
         self._keys.add(repeat_key(text))
         worth = _GOOD_SCORE if is_document else min(score, _GOOD_SCORE)
         opening = tuple(spoken_words(text)[len(spoken_words(self._prompt)) :][:_OPENING_WORDS] or [text])
         self._openings.add(opening)
-        self.kept.append(Candidate(text, opening, (not self._invents(text), is_document, worth)))
+        self.kept.append(Candidate(text, opening, (not self._is_flawed(text), is_document, worth)))

@@ -34,6 +34,12 @@ def test_a_post_with_no_invented_word_is_preferred():
     assert posts(model) == ["The gate stood idle."]
 
 
+def test_a_post_that_stammers_is_a_last_resort():
+    stammer = "The gate stood by the the old mill."
+    assert posts(Scripted([f"{stammer}\n", "Anna came.\n"])) == ["Anna came."]
+    assert posts(Scripted([f"{stammer}\n"])) == [stammer]
+
+
 def test_a_whole_document_is_preferred():
     model = Scripted(
         ["Nobody stood by the old gate all that year. The", "idle year\n\n\nTh"], has_documents=True
