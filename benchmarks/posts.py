@@ -51,7 +51,7 @@ def _copies(posts: Sequence[str], documents: Sequence[str]) -> int:
     runs = [_forbidden_runs(post) for post in posts]
     wanted = {run for some in runs for run in some}
     heads = {tuple(run.split()[:6]) for run in wanted}
-    found, lines = set(), set()
+    found, lines = set[str](), set[str]()
     for document in documents:
         spoken = [_words(line) for line in _lines(document)]
         lines.update(map(" ".join, spoken))
