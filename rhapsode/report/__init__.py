@@ -1,0 +1,1 @@
+"""Models side by side: their curves, figures and samples. The web page shows the same curves and figures."""
