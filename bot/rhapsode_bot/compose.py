@@ -63,7 +63,7 @@ def compose(
         if rhyme or syllables:
             reason = sieve.take_whole(tidy(opening + text).strip()) if text else EMPTY
         else:
-            reason = sieve.prune(tidy(_lead_in(model, prompt, opening) + text))
+            reason = sieve.prune(tidy(lead_in(model, prompt, opening) + text))
         # The sampler stops early where it finds no way on but to copy.
         gave_up = reason == EMPTY or (reason == NOTHING_WHOLE and len(text) < length / 2)
         return COPY if gave_up else reason
@@ -104,7 +104,7 @@ def _sample_length(limits: Sequence[Limit]) -> int:
     return max(200, round(1.25 * min([500, *(limit.size for limit in limits)])))
 
 
-def _lead_in(model: "Model", prompt: str, opening: str) -> str:
+def lead_in(model: "Model", prompt: str, opening: str) -> str:
     """What to put before a sample, so that the pruner can see whether it starts whole."""
     if prompt and not opening:
         return "\n" if prompt.endswith("\n") else " "

@@ -12,7 +12,7 @@ from rhapsode.text import normalise
 from rhapsode_bot import services
 from rhapsode_bot.config import CONFIG, LEDGER, BotConfig, Config, config_file, load_config
 from rhapsode_bot.credentials import read_credentials
-from rhapsode_bot.guards import REPEAT
+from rhapsode_bot.guards import REPEAT, Guards
 from rhapsode_bot.ledger import Ledger, deliveries, posts
 from rhapsode_bot.ledger.posts import Delivery, Entry, Reply
 from rhapsode_bot.lengths import Limit
@@ -27,6 +27,7 @@ Verdict = Literal["sent", "resend", "skip"]
 LONGEST_TEXT = 20_000  # Characters; more than any service takes.
 MOST_CANDIDATES = 20  # In one request.
 _ASK = timedelta(seconds=3)  # A person is waiting, so a slow server's limit is taken to be the usual one.
+_ASK_AGAIN = 600.0  # Seconds before such a server is asked again.
 
 
 class Desk:
@@ -36,6 +37,7 @@ class Desk:
         self.ledger, self._path = ledger, config
         self._settings = Watched(partial(load_config, config), config)
         self._limits: dict[tuple[Path, str], Limit] = {}
+        self._unanswered: dict[tuple[Path, str], float] = {}  # Until which uptime to leave it alone.
 
     @property
     def config(self) -> Config:
@@ -67,6 +69,15 @@ class Desk:
         config = self.bot(bot)
         return self._room(config, config.post_to)
 
+    def limits_of(self, entry: Entry) -> list[Limit]:
+        """What this post has to fit. A reply keeps room for the name that opens it."""
+        config = self.bot(entry.bot) if entry.bot else None
+        return self._room(config, _targets(entry, config), entry.reply)
+
+    def guards(self, bot: str | None = None) -> Guards:
+        """What a text that a model wrote for this bot has to pass, the copy check aside."""
+        return self._terms(self.bot(bot)).guards(is_repeat=partial(posts.is_repeat, self.ledger))
+
     def objection(
         self, text: str, bot: str | None = None, *, corpus: "Fingerprints | None" = None
     ) -> str | None:
@@ -80,7 +91,7 @@ class Desk:
 
         For a text that a model wrote, pass that model's fingerprints as `corpus`: it then meets every guard.
         """
-        config, text, generated = self.bot(bot), _tidy(text), corpus is not None
+        config, text, generated = self.bot(bot), tidy_text(text), corpus is not None
         owner = posts.owner_of(config.name)
         _refuse(self._objection(text, config, self.limits(bot), generated, corpus))
         with self.ledger.transaction():
@@ -94,9 +105,7 @@ class Desk:
         entry = self.get(post)
         config = self.bot(entry.bot) if entry.bot else None
         targets = _targets(entry, config)
-        _refuse(
-            self._objection(entry.text, config, self._room(config, targets, entry.reply), entry.generated)
-        )
+        _refuse(self._objection(entry.text, config, self.limits_of(entry), entry.generated))
         with self.ledger.transaction():
             entry = self.get(post)
             if entry.stage not in ("rejected", "rehearsed"):
@@ -108,14 +117,12 @@ class Desk:
 
     def edit(self, post: int, text: str) -> Entry:
         """Replace the text, which makes it the owner's own. A candidate still has to be approved."""
-        entry, text = self.get(post), _tidy(text)
+        entry, text = self.get(post), tidy_text(text)
         _require_changeable(entry, "edited")
         if text == entry.text:
             return entry
         config = self.bot(entry.bot) if entry.bot else None
-        _refuse(
-            self._objection(text, config, self._room(config, _targets(entry, config), entry.reply), False)
-        )
+        _refuse(self._objection(text, config, self.limits_of(entry), False))
         with self.ledger.transaction():
             _require_changeable(self.get(post), "edited")
             _refuse(self._repeat(text, entry.owner, other_than=post))
@@ -166,13 +173,13 @@ class Desk:
 
     def _limit(self, terms: Terms, name: str) -> Limit:
         key = (terms.credentials, name)
-        if key not in self._limits:
+        if key not in self._limits and self._unanswered.get(key, 0.0) <= self.ledger.clock.uptime():
             try:
                 credentials = read_credentials(terms.credentials)
                 self._limits[key] = services.connect(name, credentials, min(terms.timeout, _ASK)).limit()
             except RhapsodeError:
-                return services.provider(name).limit
-        return self._limits[key]
+                self._unanswered[key] = self.ledger.clock.uptime() + _ASK_AGAIN
+        return self._limits.get(key) or services.provider(name).limit
 
     def _objection(
         self,
@@ -204,7 +211,7 @@ def open_desk(config: Path = CONFIG) -> Iterator[Desk]:
         yield Desk(path, ledger)
 
 
-def _tidy(text: str) -> str:
+def tidy_text(text: str) -> str:
     if len(text) > LONGEST_TEXT:
         raise UsageError(f"The text has {len(text):,} characters, more than any service takes. Shorten it.")
     if not (tidy := normalise(text).strip()):
