@@ -10,6 +10,7 @@ import numpy as np
 
 from rhapsode.arrays import Array, Ids
 from rhapsode.layers import Layer
+from rhapsode.verse import features
 
 
 @dataclass(frozen=True)
@@ -38,4 +39,8 @@ def _add_grams(layer: Layer, x: Array, buckets: Ids) -> Array:
     return result
 
 
-CUED = {"grams": Cued(lambda layer: int(layer.options["longest"]) - 1, _hash_grams, _add_grams)}
+CUED = {
+    "grams": Cued(lambda layer: int(layer.options["longest"]) - 1, _hash_grams, _add_grams),
+    "listen": Cued(features.memory_size, features.advance, features.listen),
+    "favour": Cued(features.memory_size, features.advance, features.favour),
+}

@@ -78,6 +78,8 @@ class TextDraft:
         return self._rules.printed(self._ids)[len(seed) + self._spaced :][: self._length]
 
     def offer(self, token: int) -> Verdict:
+        if not self._rules.encoding.follows(self.last, token, after_seed=len(self._ids) == self._seed_tokens):
+            return Verdict.REFUSE
         word = self._rules.spell(self._word, token) if self._spells else ""
         if word is None or (self._due and not self._takes_as_due(self._pieces[token])):
             return Verdict.REFUSE

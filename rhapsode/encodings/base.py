@@ -29,6 +29,10 @@ class Encoding(ABC):
     def decode(self, ids: Sequence[int]) -> str:
         return "".join(map(self.pieces.__getitem__, ids))
 
+    def follows(self, previous: int, token: int, *, after_seed: bool = False) -> bool:
+        """Whether a sample may have `token` next. What ends a seed is printed already, and cannot change."""
+        return True
+
     def extended(self, text: str) -> Self:
         """This vocabulary, with tokens added at its end for what it lacks of `text`."""
         return replace(self, pieces=[*self.pieces, *sorted(set(text) - set(self.pieces))])

@@ -61,7 +61,9 @@ def train(job: Job, corpus: Corpus) -> Ending:
     settings = settings_for(job.recipe, scale, resuming=job.resume)
     parts = split(texts, facts, settings.held_out)
     text = join([*parts.training, ""], facts.has_documents)
-    plan = plan_for(job.recipe, settings, text, join(parts.held_out, facts.has_documents))
+    plan = plan_for(
+        job.recipe, settings, text, join(parts.held_out, facts.has_documents), resuming=job.resume
+    )
     ids, fingerprints = plan.encoding.encode(text), _fingerprints(job, texts)
     rng = np.random.default_rng(job.seed)
 

@@ -1,13 +1,18 @@
 """From a request and a corpus to everything that a run needs, refusing early what cannot work."""
 
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any
 
+from rhapsode.console import say
 from rhapsode.encodings import ENCODINGS, Encoding
+from rhapsode.encodings.words import Words
 from rhapsode.errors import UsageError
 from rhapsode.layers import Layer
 from rhapsode.model import Model
 from rhapsode.text import Cleaning
+from rhapsode.verse.sounds import dictionary
+from rhapsode_train import vectors
 from rhapsode_train.presets import PRESETS, Preset
 from rhapsode_train.settings import Overrides, Settings, flag
 from rhapsode_train.sizing import Scale
@@ -72,6 +77,10 @@ def choose(preset: str | None, encoding: str | None, overrides: Overrides, base:
     recipe = Recipe(preset, encoding or encodings[0], overrides, base)
     for option, value in overrides.given().items():
         _check_option(recipe, option, value)
+    if overrides.vectors and not base:
+        vectors.check(overrides.vectors)
+    if recipe.preset.takes("rhyme_lines", recipe.encoding_name):
+        dictionary()  # If it is not installed, say so before the corpus is read.
     return recipe
 
 
@@ -109,10 +118,28 @@ def settings_for(recipe: Recipe, scale: Scale, *, resuming: bool) -> Settings:
     return settings
 
 
-def plan_for(recipe: Recipe, settings: Settings, text: str, held_out: str) -> Plan:
+def plan_for(recipe: Recipe, settings: Settings, text: str, held_out: str, *, resuming: bool = False) -> Plan:
     window = settings.context if recipe.preset.windowed and not settings.stateful else 0
     if recipe.base:
-        encoding = recipe.base.encoding.extended(text + held_out)
+        encoding = recipe.base.encoding if resuming else _for_more(recipe.base.encoding, text, held_out)
         return Plan(settings, encoding, list(recipe.base.network.layers), window)
-    encoding = ENCODINGS[recipe.encoding_name].learn(text, settings.vocabulary).extended(held_out)
-    return Plan(settings, encoding, recipe.preset.layers(settings, recipe.encoding_name), window)
+    encoding = ENCODINGS[recipe.encoding_name].learn(text, settings.vocabulary)
+    if isinstance(encoding, Words):
+        encoding = replace(encoding, restores_capitals=recipe.cleaning.lower_case)
+    else:
+        encoding = encoding.extended(held_out)
+    layers = recipe.preset.layers(settings, recipe.encoding_name)
+    if settings.vectors:
+        layers[0] = _embedding_from(Path(settings.vectors), encoding)
+    return Plan(settings, encoding, layers, window)
+
+
+def _for_more(encoding: Encoding, text: str, held_out: str) -> Encoding:
+    """An alphabet takes in the held-out text too. Words do not, or that text would be no fair test."""
+    return encoding.extended(text if isinstance(encoding, Words) else text + held_out)
+
+
+def _embedding_from(path: Path, encoding: Encoding) -> Layer:
+    table, found = vectors.table(path, encoding.pieces)
+    say(f"{path} has vectors of {table.shape[1]} numbers for {found:,} of the {len(table):,} tokens.")
+    return Layer("embedding", {"width": table.shape[1]}, {"table": table})

@@ -1,7 +1,7 @@
 """Each preset is data: its encodings, its settings and its list of layers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rhapsode.layers import Layer
 from rhapsode.text import Cleaning
@@ -101,6 +101,18 @@ def _transformer(settings: Settings, encoding: str) -> list[Layer]:
     return [*inputs, *[block] * settings.layers, Layer("norm"), Layer("output")]
 
 
+def _bard(settings: Settings, encoding: str) -> list[Layer]:
+    lines = {"rhyme_lines": settings.rhyme_lines, "metre_lines": settings.metre_lines}
+    embedding, *rest = _transformer(settings, encoding)
+    favour = Layer("favour", {**lines, "width": 128, "key_width": 32})
+    return [embedding, Layer("listen", lines), *rest, favour]
+
+
+def _bard_settings(scale: Scale) -> Settings:
+    """Published: 3 lines of each. One more line of rhyme shows a quatrain's whole scheme."""
+    return replace(_transformer_settings(scale), rhyme_lines=4, metre_lines=5)
+
+
 def _transformer_settings(scale: Scale) -> Settings:
     """Published: width 512 and 8 layers, which needs a GPU or a day."""
     width = multiple(128 * scale.effort**0.3, 32, 64, 512)
@@ -188,5 +200,12 @@ PRESETS = {
     "ngram": Preset(("word",), set(), _ngram_settings, _ngram, windowed=True, cleaning=_SMALL_LETTERS),
     "transformer": Preset(
         ("word", "subword"), {"layers", "heads"}, _transformer_settings, _transformer, cleaning=_SMALL_LETTERS
+    ),
+    "bard": Preset(
+        ("word",),
+        {"layers", "heads", "rhyme_lines", "metre_lines"},
+        _bard_settings,
+        _bard,
+        cleaning=_SMALL_LETTERS,
     ),
 }

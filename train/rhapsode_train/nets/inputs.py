@@ -3,6 +3,7 @@
 import numpy as np
 from keras import ops
 
+from rhapsode.arrays import Array
 from rhapsode.layers import Layer
 from rhapsode_train import features
 from rhapsode_train.nets.part import Context, Part, Tensor
@@ -48,7 +49,8 @@ class Embedding(Part):
     def make(self, layer: Layer, width: int, context: Context) -> None:
         self.width_out = layer.options["width"]
         shape = (len(context.encoding.pieces), self.width_out)
-        self.add("table", context.rng.normal(0, 1 / _TABLE_SCALE, shape), _TABLE_SCALE)
+        table = context.rng.normal(0, 1 / _TABLE_SCALE, shape)
+        self.add("table", table, _TABLE_SCALE, trainable=not context.settings.freeze_vectors)
 
     def apply(self, x: Tensor, training: bool) -> Tensor:
         return ops.take(self.weight("table"), x, 0)
@@ -70,6 +72,14 @@ class JoinedOneHot(Part):
         shape = (context.settings.context * self.size, self.width_out)
         self.add("table", context.rng.normal(0, 0.05, shape), _TABLE_SCALE)
         self.add("bias", np.zeros(self.width_out))
+        self.window = context.settings.context
+
+    def load(self, weights: dict[str, Array]) -> None:
+        """The table has a block for each place in the window, and new tokens go at the end of every block."""
+        if weights:
+            blocks = weights["table"].reshape(self.window, -1, self.width_out)
+            grown = np.pad(blocks, [(0, 0), (0, self.size - blocks.shape[1]), (0, 0)])
+            super().load(weights | {"table": grown.reshape(-1, self.width_out)})
 
     def apply(self, x: Tensor, training: bool) -> Tensor:
         rows = ops.take(self.weight("table"), x + np.arange(x.shape[1], dtype=np.int32) * self.size, 0)

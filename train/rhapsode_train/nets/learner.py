@@ -12,7 +12,7 @@ from rhapsode.cues import CUED
 from rhapsode.layers import POINTWISE, Layer, state_shapes
 from rhapsode.network import Network
 from rhapsode_train.batches import Batch
-from rhapsode_train.nets import inputs, plain, recurrent
+from rhapsode_train.nets import inputs, plain, recurrent, verse
 from rhapsode_train.nets.coupled import Coupled
 from rhapsode_train.nets.part import Context, Part, Tensor
 from rhapsode_train.nets.soap import Soap
@@ -35,6 +35,8 @@ _PARTS: dict[str, type[Part]] = {
     **dict.fromkeys(("rnn", "gru", "lstm"), recurrent.Recurrent),
     "bidirectional": recurrent.Bidirectional,
     "attention": recurrent.Attention,
+    "listen": verse.Listen,
+    "favour": verse.Favour,
 }
 
 
