@@ -20,6 +20,8 @@ from rhapsode.layers import State
 from rhapsode.network import Network
 from rhapsode.record import CorpusFacts, Training
 from rhapsode.text import BOUNDARY, Cleaning, normalise
+from rhapsode.verse import stanzas
+from rhapsode.verse.form import Form
 
 MOST_SAMPLES, LONGEST_SAMPLE = 100_000, 1_000_000
 _ROWS = 256  # Samples drawn side by side.
@@ -55,9 +57,12 @@ class Model:
 
         A sentence or line that copies the corpus is drawn again; a sample that can only copy ends early.
         Words are spelt as in the corpus, unless `invent_words`.
+        With `rhyme` or `syllables`, each sample is one whole stanza instead, whatever `length` is.
         """
         _check(count, length, temperature, top_p, seed)
         prompts = list(islice(cycle([prompt] if isinstance(prompt, str) else prompt or [""]), count))
+        if rhyme or syllables:
+            return stanzas.write(self, prompts, Form.of(rhyme, syllables), temperature, top_p, seed)
         spells = self.encoding.joins_plainly and not (invent_words or self.corpus.is_word_list)
 
         def write(prompts: list[str], rng: np.random.Generator) -> list[str]:

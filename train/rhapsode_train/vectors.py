@@ -7,6 +7,7 @@ import numpy as np
 
 from rhapsode.arrays import Array
 from rhapsode.errors import UsageError
+from rhapsode_corpora.decoding import encoding_of
 
 _HEAD = 1 << 18  # Bytes that tell the encoding. The files run to gigabytes, so they are read as a stream.
 _FORMAT = "Give a text file with a word and its numbers on each line, as GloVe's are."
@@ -48,8 +49,6 @@ def _read(path: Path, wanted: Collection[str]) -> dict[str, Array]:
 
 
 def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
-    from rhapsode_corpora.decoding import encoding_of  # Most runs have no vectors, and need not load chardet.
-
     with path.open("rb") as stream:
         encoding = encoding_of(stream.read(_HEAD), str(path))
     with path.open(encoding="utf-8" if encoding == "ascii" else encoding, errors="replace") as lines:

@@ -1,0 +1,137 @@
+"""The words that a model may put in a stanza: those that both its corpus and the dictionary have."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from rhapsode.encodings.words import CAPITAL, Words
+from rhapsode.errors import ModelError
+from rhapsode.units import fold
+from rhapsode.verse.sounds import Sound, dictionary
+
+if TYPE_CHECKING:
+    from rhapsode.model import Model
+
+STOPS, PAUSES = ".!?", ",;:"
+# Quotes and brackets would be left open, and hyphens and dashes make a word's end a matter of opinion.
+_PIECE = re.compile(f" ?[A-Za-z'’]*[{STOPS}{PAUSES}]?")
+_LINE = re.compile(f"(?:[A-Za-z][A-Za-z']*[{STOPS}{PAUSES}]? )*(?:[A-Za-z][A-Za-z']*[{STOPS}{PAUSES}]?)?")
+_WORD = re.compile("[A-Za-z']+")
+_SAID_AS_SPELT = re.compile("[aio]|(?=.*[aeiouy])[a-z][a-z']*[a-z]")  # Not "b" or "st", which it lists too.
+_COMMONEST = 200  # Tokens. In English, "the" is among them.
+_ENGLISH = ("and", "of", "to", "you", "with", "that", "is", "it", "in", "my")
+_RARER = 0.2  # A word is so much less of a likely rhyme for each further token that it takes.
+
+
+class Progress(NamedTuple):
+    """The syllables of a line so far."""
+
+    finished: int  # Without the word that it breaks off in.
+    whole: int | None  # With it, or None if that is not yet a word.
+
+
+class Rhyme(NamedTuple):
+    word: str
+    syllables: int
+    tokens: tuple[int, ...]
+
+
+class Lexicon:
+    def __init__(self, model: "Model") -> None:
+        _check(model)
+        self._encoding, self._fingerprints = model.encoding, model.fingerprints
+        self._dictionary, self._cleaning = dictionary(), model.cleaning
+        allowed = np.array([bool(piece and _PIECE.fullmatch(piece)) for piece in self._encoding.pieces])
+        if isinstance(self._encoding, Words):
+            allowed[[CAPITAL, *self._encoding.suffix_of]] = True
+        self.banned = np.flatnonzero(~allowed)  # Inside a line.
+        self.sound = lru_cache(1 << 14)(self._sound)
+        self._rhyming = lru_cache(1 << 10)(self._words_that_rhyme)
+
+    def spelt(self, ids: Sequence[int]) -> str:
+        return self._encoding.decode(ids).replace("’", "'")
+
+    def progress(self, line: str) -> Progress | None:
+        """None if the line holds, or is bound to hold, something that is not such a word."""
+        if not _LINE.fullmatch(line):
+            return None
+        words = _WORD.findall(line.lower())
+        last = words.pop() if line[-1:] not in f" {STOPS}{PAUSES}" else ""
+        sounds = [sound for sound in map(self.sound, words) if sound]
+        if len(sounds) < len(words) or (words and line[1:2].isupper()):  # Capitals open a title.
+            return None
+        finished = sum(sound.syllables for sound in sounds)
+        if not last:
+            return Progress(finished, None if line.endswith(" ") else finished)
+        if sound := self.sound(last):
+            return Progress(finished, finished + sound.syllables)
+        may_become_one = self._dictionary.begins(last) and self._fingerprints.begins_word(last)
+        return Progress(finished, None) if may_become_one else None
+
+    def rhymes(self, words: Sequence[str], *, alone: bool = False) -> list[Rhyme]:
+        """What rhymes with these words and is none of them over again, as "sea" or "foresee" is "see".
+
+        Its tokens are those after a space or, if it stands `alone`, those at the start of a line.
+        """
+        sounds = [sound for sound in map(self.sound, words) if sound]
+        if not sounds[0].stresses.rstrip("0").endswith("1"):  # Whether "moonlight" rhymes is disputed.
+            return []
+        return [
+            rhyme
+            for rhyme, sound in self._rhyming(sounds[0].rhyme, alone)
+            if not any(_echoes(sound, other) for other in sounds)
+        ]
+
+    def richness(self, word: str) -> float:
+        """About how many common words rhyme with this one."""
+        return sum(_RARER ** (len(rhyme.tokens) - 1) for rhyme in self.rhymes([word]))
+
+    def _sound(self, word: str) -> Sound | None:
+        listed = self._dictionary.listed(word) if _SAID_AS_SPELT.fullmatch(word) else None
+        return listed if listed and listed.syllables and self._fingerprints.knows_word(word) else None
+
+    def _words_that_rhyme(self, rhyme: str, alone: bool) -> list[tuple[Rhyme, Sound]]:
+        found = []
+        for word in self._dictionary.rhyming(rhyme):
+            if (sound := self.sound(word)) and (tokens := self._tokens(word, alone)):
+                found.append((Rhyme(word, sound.syllables, tokens), sound))
+        return found
+
+    def _tokens(self, word: str, alone: bool) -> tuple[int, ...]:
+        """The shorter way to write a word, small or with a capital. Nothing if the model cannot write it."""
+        before = "" if alone else "a "
+        skipped = len(self._encoding.encode(before.strip()))
+        cases = [word.capitalize()] if alone or word == "i" else [word, word.capitalize()]
+        ways = [
+            self._encoding.encode(before + self._cleaning.apply(each))[skipped:].tolist() for each in cases
+        ]
+        ways = [way for way in ways if all(map(self._encoding.pieces.__getitem__, way))]
+        # A capital that saves one piece of several says little; one that makes a whole token marks a name.
+        return tuple(next((way for way in ways if len(way) == 1), ways[0])) if ways else ()
+
+
+def words_of(line: str) -> list[str]:
+    return _WORD.findall(fold(line))
+
+
+def _echoes(one: Sound, other: Sound) -> bool:
+    """Whether the consonants before the rhyme agree too. "eye" and "sky" rhyme; "light" and "delight" echo."""
+    short, long = sorted((one.phones, other.phones), key=len)
+    return short == long or (long[-len(short) :] == short and not short[0][-1].isdigit())
+
+
+def _check(model: "Model") -> None:
+    train = "'rhapsode train verse poetry --encoding subword'"
+    if model.training.encoding not in ("word", "subword"):
+        raise ModelError(
+            f"Rhyme and syllables need a word or subword model, and this one writes letter by letter. "
+            f"Make one with {train}."
+        )
+    common = [piece for piece in model.encoding.pieces if piece.startswith(" ")][:_COMMONEST]
+    if " the" not in common or sum(map(model.fingerprints.knows_word, _ENGLISH)) < 3:
+        raise ModelError(
+            f"Rhyme and syllables need a model of English, and this one is not. Make one with {train}."
+        )

@@ -1,0 +1,175 @@
+"""Candidates for one line of a stanza.
+
+The model writes many openings freely. Wherever one has just the room left for a rhyme, each rhyme is tried
+after it, and the line is weighed by how readily the model would have written that word and then ended the line.
+So no word is forced on a line that was not going its way.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rhapsode import sampler
+from rhapsode.arrays import Array
+from rhapsode.layers import State
+from rhapsode.verse.lexicon import PAUSES, STOPS, Lexicon, Progress, Rhyme
+
+if TYPE_CHECKING:
+    from rhapsode.model import Model
+
+_OPENINGS, _FINALISTS = 48, 40
+_REDRAWS = 12  # Of one token, before an opening is given up.
+_TOKENS_A_SYLLABLE = 6  # At most, so that a model that only spells cannot go on for ever.
+_FLUENCY = 0.15  # How much an opening's own likelihood counts. It was drawn by that likelihood already.
+_FURTHER_TOKEN = 2.5  # Nats: a guess at what each token of a rhyme after its first will cost.
+_NO_STOP = 4.0  # Nats against a stanza that ends without a full stop.
+
+
+@dataclass(frozen=True)
+class Line:
+    ids: tuple[int, ...] = ()
+    syllables: int = 0
+    weight: float = 0.0  # Nats.
+    # For a line that may be taken further: the network's state after it, as one row, and what that expects.
+    state: Sequence[Array] = ()
+    expects: Array | None = None
+
+
+@dataclass(frozen=True)
+class LineWriter:
+    model: "Model"
+    lexicon: Lexicon
+    top_p: float
+    rng: np.random.Generator
+
+    def write(
+        self,
+        state: State,
+        counts: range,
+        rhymes: Sequence[Rhyme] | None,
+        temperature: float,
+        *,
+        is_last: bool,
+    ) -> list[Line]:
+        """Whole lines to follow `state`, which has read the line before but for its line end."""
+        lengths = {0} if rhymes is None else {rhyme.syllables for rhyme in rhymes}
+        wanted = {count - length for count in counts for length in lengths if length <= count}
+        openings = list(self._openings(state, wanted, temperature)) if wanted else []
+        if rhymes is None:
+            plans = [(line, ()) for line in openings if self.lexicon.spelt(line.ids)[-1].isalpha()]
+            return self._finished(plans, is_last)
+        return self._finished(self._likeliest(openings, rhymes, counts), is_last)
+
+    def _openings(self, state: State, wanted: set[int], temperature: float) -> Iterator[Line]:
+        """Each different run of whole words with one of the `wanted` counts of syllables."""
+        newline, most = self._newline, max(wanted)
+        state = [array.repeat(_OPENINGS, 0) for array in state]
+        growing, seen = [(Line(), Progress(0, 0))] * _OPENINGS, set()
+        for _ in range(_TOKENS_A_SYLLABLE * most + 1):
+            expected, state = self._read([(newline, *line.ids)[-1] for line, _ in growing], state)
+            for row, (line, progress) in enumerate(growing):
+                if progress.whole in wanted and line.ids not in seen:
+                    seen.add(line.ids)
+                    yield replace(line, state=[each[[row]] for each in state], expects=expected[row].copy())
+            grown = list(self._grown([line for line, _ in growing], expected, temperature))
+            rows = [row for row, each in enumerate(grown) if each and _has_room(each[1], most)]
+            if not rows:
+                return
+            growing = [each for each in grown if each and _has_room(each[1], most)]
+            state = [array[rows] for array in state]
+
+    def _grown(
+        self, lines: list[Line], expected: Array, temperature: float
+    ) -> Iterator[tuple[Line, Progress] | None]:
+        """Each line with one more token, or None for one that finds no way on."""
+        allowed = expected.copy()
+        allowed[:, self.lexicon.banned] = -np.inf
+        scores = sampler.temper(allowed, np.full(len(lines), temperature, np.float32), self.top_p)
+        # A line that the model wanted to end here would be padded out.
+        goes_on = np.log1p(-np.exp(expected[:, self._newline]).clip(max=0.999))
+        for row, (line, token) in enumerate(zip(lines, sampler.draw(scores, self.rng).tolist(), strict=True)):
+            for _ in range(_REDRAWS):
+                if progress := self._progress(line, token):
+                    weight = line.weight + goes_on[row] + _FLUENCY * expected[row, token]
+                    yield Line((*line.ids, token), progress.whole or 0, float(weight)), progress
+                    break
+                scores[row, token] = np.finfo(np.float32).min
+                token = int(sampler.draw(scores[[row]] - scores[row].max(), self.rng)[0])
+            else:
+                yield None
+
+    def _progress(self, line: Line, token: int) -> Progress | None:
+        encoding = self.model.encoding
+        if not encoding.follows((self._newline, *line.ids)[-1], token):
+            return None
+        progress = self.lexicon.progress(self.lexicon.spelt((*line.ids, token)))
+        # After a token that is no text, such as a word model's capital, the line cannot simply end.
+        is_open = not encoding.follows(token, self._newline)
+        return Progress(progress.whole or progress.finished, None) if progress and is_open else progress
+
+    def _likeliest(
+        self, openings: list[Line], rhymes: Sequence[Rhyme], counts: range
+    ) -> list[tuple[Line, tuple[int, ...]]]:
+        """The pairs of an opening and a rhyme that are worth scoring in full."""
+        if not openings:
+            return []
+        firsts = [rhyme.tokens[0] for rhyme in rhymes]
+        scores = np.array(
+            [line.weight + line.expects[firsts] for line in openings if line.expects is not None]
+        )
+        scores -= [_FURTHER_TOKEN * (len(rhyme.tokens) - 1) for rhyme in rhymes]
+        totals = np.add.outer([line.syllables for line in openings], [rhyme.syllables for rhyme in rhymes])
+        scores[~np.isin(totals, counts)] = -np.inf
+        best = np.argsort(-scores, None)[: min(_FINALISTS, np.isfinite(scores).sum())]
+        return [
+            (replace(openings[row], syllables=int(totals[row, column])), rhymes[column].tokens)
+            for row, column in zip(*np.unravel_index(best, scores.shape), strict=True)
+        ]
+
+    def _finished(self, plans: Sequence[tuple[Line, tuple[int, ...]]], is_last: bool) -> list[Line]:
+        """Each opening with the tokens planned for it, and then punctuation of the model's choice."""
+        done = []
+        while plans:
+            moved = [self._advanced(line, rest, is_last) for line, rest in plans]
+            done += [line for line, _ in moved if line.ids[-1] == self._newline]
+            if not (moved := [each for each in moved if each[0].ids[-1] != self._newline]):
+                break
+            state = [
+                np.concatenate(arrays) for arrays in zip(*(line.state for line, _ in moved), strict=True)
+            ]
+            expected, state = self._read([line.ids[-1] for line, _ in moved], state)
+            plans = [
+                (replace(line, state=[each[row : row + 1] for each in state], expects=expected[row]), rest)
+                for row, (line, rest) in enumerate(moved)
+            ]
+        return done
+
+    def _advanced(self, line: Line, rest: tuple[int, ...], is_last: bool) -> tuple[Line, tuple[int, ...]]:
+        assert line.expects is not None
+        if rest:
+            token, rest, gain = rest[0], rest[1:], line.expects[rest[0]]
+        else:
+            ids = self.model.encoding.ids
+            marks = [self._newline, *(ids[each] for each in STOPS + PAUSES * (not is_last) if each in ids)]
+            chances = line.expects[marks]
+            chances[0] -= _NO_STOP * is_last
+            token = marks[sampler.draw((chances - chances.max())[None], self.rng)[0]]
+            rest, gain = (self._newline,), np.logaddexp.reduce(chances)
+        return replace(line, ids=(*line.ids, token), weight=line.weight + float(gain)), rest
+
+    def _read(self, tokens: list[int], state: State) -> tuple[Array, State]:
+        """The log-probabilities (rows, vocabulary) of what follows these tokens, and the new state."""
+        logits, state = self.model.network.step(np.array(tokens)[:, None], state)
+        shifted = logits[:, 0] - logits[:, 0].max(1, keepdims=True)
+        return shifted - np.log(np.exp(shifted).sum(1, keepdims=True)), state
+
+    @property
+    def _newline(self) -> int:
+        return self.model.encoding.ids["\n"]
+
+
+def _has_room(progress: Progress, most: int) -> bool:
+    """A line that is full may still take a comma, but not another word."""
+    return progress.finished < most or progress.whole == most

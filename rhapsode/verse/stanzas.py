@@ -1,0 +1,158 @@
+"""Stanzas in a given rhyme scheme and length of line, from any English word or subword model."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from rhapsode.encodings.words import with_capitals
+from rhapsode.errors import ModelError
+from rhapsode.layers import State
+from rhapsode.verse.form import Form
+from rhapsode.verse.lexicon import Lexicon, words_of
+from rhapsode.verse.lines import Line, LineWriter
+
+if TYPE_CHECKING:
+    from rhapsode.model import Model
+
+_STANZA_BREAK = ".\n\n"  # What a model reads before a stanza. At the start of a poem it would write a title.
+_COLDEST, _HOTTEST = 0.3, 2.0  # A search needs openings that differ, and that are mostly words.
+_WARMING = 0.15  # After each failure.
+_TRIES_A_LINE, _TRIES_A_STANZA = 3, 8
+_SHORTLIST = 6  # Lines whose last words are looked up for how many rhymes they leave.
+_RICH = 6.0  # Rhymes enough for each line that needs one.
+# Nats against a line, for each of these faults.
+_REPEATED_WORD, _OFF_BEAT, _USED_BEFORE = 1.5, 1.0, 3.0
+_CANNOT_END = frozenset(
+    "a an and as at but for from her his i if in its my nor o of oh or our than that the their thy to unto "  # noqa: SIM905
+    "upon very we what when which while who whom whose with your".split()
+)
+
+
+class _Verse(NamedTuple):
+    text: str
+    letter: str
+    syllables: int
+
+    @property
+    def last_word(self) -> str:
+        return words_of(self.text)[-1]
+
+
+def write(
+    model: "Model", prompts: Sequence[str], form: Form, temperature: float, top_p: float, seed: int | None
+) -> list[str]:
+    """A different stanza after each prompt. It opens with a line end if the prompt lacks one."""
+    rng = np.random.default_rng(seed if temperature else 0)
+    poet = _Poet(
+        LineWriter(model, Lexicon(model), top_p, rng), form, min(max(temperature, _COLDEST), _HOTTEST)
+    )
+    return [("\n" if prompt[-1:] not in ("", "\n") else "") + poet.stanza(prompt) for prompt in prompts]
+
+
+@dataclass(frozen=True)
+class _Poet:
+    writer: LineWriter
+    form: Form
+    temperature: float
+    written: set[str] = field(default_factory=set)  # Stanzas and their lines.
+
+    def stanza(self, prompt: str) -> str:
+        model = self.writer.model
+        before = prompt.rstrip() + "\n" if prompt.strip() else _STANZA_BREAK
+        state = model.primed([model.read(before)[0][:-1]])
+        for failures in range(_TRIES_A_STANZA):
+            lines = [verse.text for verse in self._attempt(state, self.temperature + _WARMING * failures)]
+            text = "\n".join(lines)
+            if lines and text not in self.written and not model.fingerprints.copied(text):
+                self.written.update([text, *lines])
+                return with_capitals(text) if model.cleaning.lower_case else text
+        raise ModelError(
+            "The model found no new stanza of that form. Ask for fewer stanzas or an easier form, "
+            "or train it on more verse."
+        )
+
+    def _attempt(self, state: State, temperature: float) -> list[_Verse]:
+        """Nothing if it comes to a line that cannot be written."""
+        verses: list[_Verse] = []
+        for letter in self.form.scheme:
+            tries = (self._line(state, verses, temperature + _WARMING * n) for n in range(_TRIES_A_LINE))
+            if not (line := next(filter(None, tries), None)):
+                return []
+            verses.append(_Verse(self._text(line), letter, line.syllables))
+            state = list(line.state)
+        return verses
+
+    def _line(self, state: State, verses: list[_Verse], temperature: float) -> Line | None:
+        letter, *later = self.form.scheme[len(verses) :]
+        partners = [verse for verse in verses if verse.letter == letter]
+        counts = self.form.counts(partners[0].syllables if partners else None)
+        rhymes = None
+        if partners:
+            rhymes = self.writer.lexicon.rhymes([each.last_word for each in partners], alone=counts[0] == 1)
+            rhymes = [rhyme for rhyme in rhymes if rhyme.syllables < max(counts[0], 2)]
+        lines = self.writer.write(state, counts, rhymes, temperature, is_last=not later)
+        luck = self.writer.rng.gumbel(0, temperature / 2, len(lines))
+        merits = [
+            line.weight + each - self._faults(line, verses) for line, each in zip(lines, luck, strict=True)
+        ]
+        needed = 0 if partners else later.count(letter)
+        shortlist: list[tuple[float, int]] = []
+        for place in np.argsort(merits)[::-1].tolist():
+            if self._may_follow(lines[place], verses, letter, needed):
+                shortlist.append((merits[place] + self._promise(lines[place], needed), place))
+            if len(shortlist) == (_SHORTLIST if needed else 1):
+                break
+        return lines[max(shortlist)[1]] if shortlist else None
+
+    def _may_follow(self, line: Line, verses: list[_Verse], letter: str, needed: int) -> bool:
+        """`needed` lines are still to rhyme with it."""
+        lexicon, text = self.writer.lexicon, self._text(line)
+        last = words_of(text)[-1]
+        others = {self._rhyme(verse.last_word) for verse in verses if verse.letter != letter}
+        if last in _CANNOT_END or self._rhyme(last) in others:
+            return False
+        if needed and sum(each.word not in _CANNOT_END for each in lexicon.rhymes([last])) < needed:
+            return False
+        so_far = "".join(f"{verse.text}\n" for verse in verses)
+        return self.writer.model.fingerprints.first_leak(f"{so_far}{text}\n", len(so_far)) is None
+
+    def _promise(self, line: Line, needed: int) -> float:
+        """A word with many rhymes leaves the later lines free to make sense."""
+        if not needed:
+            return 0.0
+        return needed * math.log(
+            min(self.writer.lexicon.richness(words_of(self._text(line))[-1]), _RICH * needed)
+        )
+
+    def _faults(self, line: Line, verses: list[_Verse]) -> float:
+        text = self._text(line)
+        words = words_of(text)
+        earlier = [words_of(verse.text) for verse in verses]
+        # Small words may come again in another line, though not to open two lines running.
+        counts = Counter(words) + Counter({word for each in earlier for word in each if len(word) > 3})
+        repeats = sum(counts[word] - 1 for word in set(words)) + (
+            bool(earlier) and earlier[-1][0] == words[0]
+        )
+        return (
+            _REPEATED_WORD * repeats
+            + _OFF_BEAT * self._off_beats(words)
+            + _USED_BEFORE * (text in self.written)
+        )
+
+    def _off_beats(self, words: list[str]) -> int:
+        """Long words whose stress falls between the beats, which alternate back from the line's last."""
+        stresses = [sound.stresses for sound in map(self.writer.lexicon.sound, words) if sound]
+        last = stresses.pop().rstrip("0")
+        marks = "".join(each if len(each) > 1 else "0" for each in stresses) + last
+        return marks[-2::-2].count("1")
+
+    def _rhyme(self, word: str) -> str:
+        sound = self.writer.lexicon.sound(word)
+        return sound.rhyme if sound else ""
+
+    def _text(self, line: Line) -> str:
+        return self.writer.lexicon.spelt(line.ids[:-1])
