@@ -70,7 +70,7 @@ def charts(runs: Mapping[str, Training]) -> list[Chart]:
         ),
         chart(
             "Perplexity",
-            "Of a held-out token, so it compares only models with the same tokens.",
+            "Of a held-out token. Compare only within one encoding.",
             curves("perplexity"),
         ),
     ]

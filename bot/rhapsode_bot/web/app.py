@@ -1,0 +1,44 @@
+"""Puts the pages together."""
+
+from flask import Blueprint, Flask, Response, render_template, request, session
+from flask.typing import ResponseReturnValue
+from jinja2 import StrictUndefined
+from werkzeug.exceptions import HTTPException
+
+from rhapsode.errors import RhapsodeError
+from rhapsode_bot.web import filters, gate, playground, queue, reports
+from rhapsode_bot.web.studio import Studio, can_rhyme
+
+LARGEST_REQUEST = 256 * 1024  # Bytes: the desk's longest text, in any script, as a form encodes it.
+_REFUSALS = {
+    413: f"That request is over {LARGEST_REQUEST // 1024} KB. Send a shorter text.",
+    500: "Something went wrong. The terminal that runs `rhapsode web` has the details.",
+}
+
+
+def create_app(studio: Studio, token: str) -> Flask:
+    app = Flask(__name__)
+    app.extensions["studio"] = studio
+    app.config["MAX_CONTENT_LENGTH"] = LARGEST_REQUEST
+    app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
+    app.jinja_env.globals |= {"has_desk": studio.desk is not None, "can_rhyme": can_rhyme}
+    app.jinja_env.filters |= filters.FILTERS
+    gate.protect(app, token)
+    shared = Blueprint("report", "rhapsode.report", "static", "/report", "templates")
+    for pages in (shared, playground.pages, queue.pages, reports.pages):
+        app.register_blueprint(pages)
+    app.register_error_handler(RhapsodeError, lambda error: _refusal(str(error), 400))
+    app.register_error_handler(HTTPException, _http_refusal)
+    return app
+
+
+def _http_refusal(error: HTTPException) -> ResponseReturnValue:
+    status = error.code or 500
+    return _refusal(_REFUSALS.get(status) or str(error.description), status)
+
+
+def _refusal(words: str, status: int) -> ResponseReturnValue:
+    """A page for a browser that has been let in; the bare line for its script, and for anyone else."""
+    if status != 403 and session and request.accept_mimetypes.best == "text/html":
+        return render_template("refusal.html", words=words), status
+    return Response(f"{words}\n".encode(errors="replace"), status, mimetype="text/plain")

@@ -1,0 +1,105 @@
+"""The queue: each button is one call to the desk."""
+
+from typing import get_args
+
+from flask import Blueprint, flash, get_template_attribute, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from rhapsode.errors import RhapsodeError, UsageError
+from rhapsode_bot.desk import Verdict, tidy_text
+from rhapsode_bot.health import examine
+from rhapsode_bot.ledger import posts
+from rhapsode_bot.ledger.posts import Entry
+from rhapsode_bot.lengths import Limit
+from rhapsode_bot.web.studio import current_desk, current_studio
+
+_SETTLED = {"sent": "is marked as sent", "resend": "will be sent again", "skip": "is given up"}
+
+pages = Blueprint("queue", __name__, url_prefix="/queue")
+
+
+@pages.get("")
+def cards() -> str:
+    desk = current_desk()
+    entries = {entry.id: entry for entry in desk.waiting() + posts.turned_away(desk.ledger)}
+    groups: dict[str, list[Entry]] = {"unsettled": [], "candidate": [], "queued": []}
+    for entry in entries.values():
+        unsettled = any(each.state in ("held", "refused") for each in entry.deliveries)
+        groups["unsettled" if unsettled else "candidate" if entry.stage == "candidate" else "queued"].append(
+            entry
+        )
+    return render_template(
+        "queue.html",
+        **groups,
+        limits={post: _limits(entry) for post, entry in entries.items()},
+        bots=desk.config.bots,
+        health=examine(desk.config, desk.ledger),
+        now=desk.ledger.clock.now(),
+    )
+
+
+@pages.post("")
+def add() -> ResponseReturnValue:
+    """A text that comes with the name of the model that wrote it meets every guard."""
+    desk, model = current_desk(), request.form.get("model")
+    corpus = None if model is None else current_studio().shelf().model(model).fingerprints
+    return _queued(desk.add(request.form.get("text", ""), request.form.get("bot"), corpus=corpus))
+
+
+@pages.post("/more")
+def more() -> ResponseReturnValue:
+    count = len(current_desk().more(request.form.get("bot")))
+    return _done(f"{count} new candidate{'' if count == 1 else 's'}.")
+
+
+@pages.post("/<int:post>/approve")
+def approve(post: int) -> ResponseReturnValue:
+    return _queued(current_desk().approve(post))
+
+
+@pages.post("/<int:post>/edit")
+def edit(post: int) -> ResponseReturnValue:
+    entry = current_desk().edit(post, request.form.get("text", ""))
+    return _done(f"Post {post} is saved." + " It still has to be approved." * (entry.stage == "candidate"))
+
+
+@pages.post("/<int:post>/reject")
+def reject(post: int) -> ResponseReturnValue:
+    current_desk().reject(post)
+    return _done(f"Post {post} is rejected.", second_chance=post)
+
+
+@pages.post("/<int:post>/resolve")
+def resolve(post: int) -> ResponseReturnValue:
+    verdict = next((each for each in get_args(Verdict) if each == request.form.get("verdict")), None)
+    if verdict is None:
+        raise UsageError(f"Choose one of: {', '.join(get_args(Verdict))}.")
+    entry = current_desk().resolve(post, verdict, request.form.get("service"))
+    by_pipe = ", by `rhapsode post --resume`" if verdict == "resend" and entry.bot is None else ""
+    return _done(f"Post {post} {_SETTLED[verdict]}{by_pipe}.")
+
+
+@pages.post("/<int:post>/measure")
+def measure(post: int) -> str:
+    """The lengths of an edit that is being typed."""
+    meters = get_template_attribute("parts.html", "meters")
+    return str(meters(tidy_text(request.form.get("text", "")), _limits(current_desk().get(post))))
+
+
+def _limits(entry: Entry) -> list[Limit]:
+    try:
+        return current_desk().limits_of(entry) if entry.changeable else []
+    except RhapsodeError:  # Its bot has left the config; the post can still be rejected.
+        return []
+
+
+def _queued(entry: Entry) -> ResponseReturnValue:
+    rehearsal = (
+        "" if entry.deliveries else f" {entry.bot} has no `post_to`, so its slot will only rehearse it."
+    )
+    return _done(f"Post {entry.id} is queued.{rehearsal}")
+
+
+def _done(words: str, second_chance: int | None = None) -> ResponseReturnValue:
+    flash(words, str(second_chance or ""))
+    return redirect(url_for(".cards"), 303)
