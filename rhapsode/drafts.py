@@ -75,7 +75,7 @@ class TextDraft:
 
     def text(self) -> str:
         seed = self._rules.printed(self._ids[: self._seed_tokens])
-        return self._rules.printed(self._ids)[len(seed) + self._spaced :][: self._length]
+        return self._rules.printed(self._ids)[len(seed) :].removeprefix(" " * self._spaced)[: self._length]
 
     def offer(self, token: int) -> Verdict:
         if not self._rules.encoding.follows(self.last, token, after_seed=len(self._ids) == self._seed_tokens):

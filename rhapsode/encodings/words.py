@@ -11,7 +11,7 @@ from array import array
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -97,7 +97,8 @@ class Words(Encoding):
 
     def joined(self, stem: int, suffix: int) -> str:
         """The word that these two tokens make, or nothing if the corpus has no such word."""
-        return self.forms[self.suffix_of[suffix]].get(self.pieces[stem][1:], "") if stem >= len(_OWN) else ""
+        before, _, word = self.pieces[stem].partition(" ")
+        return "" if before else self.forms[self.suffix_of[suffix]].get(word, "")
 
     def spelling_bits(self, text: str) -> float:
         """A bit for the space before each unknown word, then its letters and its end by their frequency."""
@@ -144,11 +145,14 @@ class Words(Encoding):
 
     def _read(self, text: str) -> Iterator[tuple[list[int], list[str]]]:
         """For each run of text between spaces, its tokens and its unknown words."""
-        read, tight = lru_cache(1 << 17)(self._read_chunk), True
+        known: dict[tuple[str, bool], tuple[list[int], list[str]]] = {}
+        tight = True
         for found in _CHUNK.finditer(_TITLED.sub(_TITLE_MARK, text)):
-            tokens, unknown = read(found[0], tight)
-            tight = tokens[-1] in self._tight
-            yield tokens, unknown
+            key = (found[0], tight)
+            if (read := known.get(key)) is None:
+                read = known[key] = self._read_chunk(*key)
+            tight = read[0][-1] in self._tight
+            yield read
 
     def _read_chunk(self, chunk: str, tight: bool) -> tuple[list[int], list[str]]:
         if chunk in (BOUNDARY, "\n", " ", _TITLE_MARK):

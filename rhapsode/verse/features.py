@@ -123,9 +123,14 @@ def favour(layer: Layer, logits: Array, cues: Ids) -> Array:
     query, recall, bonus, fit = np.split(project(hidden, weights["gates"]), gate_splits(layer), -1)
     query = query + (recall[..., None] * weights["ends"][stems[..., 1:]]).sum(-2)
     tokens = weights["sounds"][: logits.shape[-1]]
-    rhyming = (bonus[..., None, :] @ (sought[..., None] == tokens[:, RHYME]))[..., 0, :]
-    fits = 1 + fit[..., tokens[:, SYLLABLES].clip(1, LONGEST) - 1]
-    result: Array = logits + project(query, weights["keys"].T) + rhyming * fits
+    # The bonus of each rhyme, and then of each rhyme and length. The last place takes the -1 of no rhyme.
+    by_rhyme = np.zeros((*logits.shape[:2], weights["sounds"][:, RHYME].max() + 2), np.float32)
+    np.add.at(by_rhyme, (*np.indices(sought.shape)[:2], sought), bonus)
+    by_length = (1 + fit[..., None]) * by_rhyme[..., None, :]
+    places = (tokens[:, SYLLABLES].clip(1, LONGEST) - 1) * by_rhyme.shape[-1] + tokens[:, RHYME]
+    result = project(query, weights["keys"].T)
+    result += logits
+    result += by_length.reshape(*logits.shape[:2], -1).take(places, -1)
     return result
 
 

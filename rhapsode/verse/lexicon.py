@@ -23,6 +23,7 @@ _WORD = re.compile("[A-Za-z']+")
 _SAID_AS_SPELT = re.compile("[aio]|(?=.*[aeiouy])[a-z][a-z']*[a-z]")  # Not "b" or "st", which it lists too.
 _COMMONEST = 200  # Tokens. In English, "the" is among them.
 _ENGLISH = ("and", "of", "to", "you", "with", "that", "is", "it", "in", "my")
+_A_WORD = "a"  # To stand before a word, which is then cut as it would be inside a line.
 _RARER = 0.2  # A word is so much less of a likely rhyme for each further token that it takes.
 
 
@@ -49,6 +50,7 @@ class Lexicon:
             allowed[[CAPITAL, *self._encoding.suffix_of]] = True
         self.banned = np.flatnonzero(~allowed)  # Inside a line.
         self.sound = lru_cache(1 << 14)(self._sound)
+        self._before = len(self._encoding.encode(_A_WORD))
         self._rhyming = lru_cache(1 << 10)(self._words_that_rhyme)
 
     def spelt(self, ids: Sequence[int]) -> str:
@@ -101,16 +103,12 @@ class Lexicon:
         return found
 
     def _tokens(self, word: str, alone: bool) -> tuple[int, ...]:
-        """The shorter way to write a word, small or with a capital. Nothing if the model cannot write it."""
-        before = "" if alone else "a "
-        skipped = len(self._encoding.encode(before.strip()))
-        cases = [word.capitalize()] if alone or word == "i" else [word, word.capitalize()]
-        ways = [
-            self._encoding.encode(before + self._cleaning.apply(each))[skipped:].tolist() for each in cases
-        ]
-        ways = [way for way in ways if all(map(self._encoding.pieces.__getitem__, way))]
-        # A capital that saves one piece of several says little; one that makes a whole token marks a name.
-        return tuple(next((way for way in ways if len(way) == 1), ways[0])) if ways else ()
+        """How the model writes a word; nothing if it cannot."""
+        capital = self._cleaning.apply(word.capitalize())
+        is_name = f" {capital}" in self._encoding.ids and f" {word}" not in self._encoding.ids
+        text = capital if alone else f"{_A_WORD} {capital if is_name else word}"
+        tokens = self._encoding.encode(text)[0 if alone else self._before :].tolist()
+        return tuple(tokens) if all(map(self._encoding.pieces.__getitem__, tokens)) else ()
 
 
 def words_of(line: str) -> list[str]:

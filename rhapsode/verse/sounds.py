@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect_left
-from functools import cache, lru_cache
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
 
 from rhapsode.errors import SetupError
 from rhapsode.units import fold
@@ -18,18 +18,19 @@ _RESPELLINGS = [(re.compile(old), new) for old, new in (("'", "e"), ("our", "or"
 _ENDINGS = {"'s": "Z", "s": "Z", "'d": "D", "'st": "S T", "eth": "IH0 TH", "est": "IH0 S T", "ed": "D"}
 
 
-class Sound(NamedTuple):
+@dataclass(frozen=True)
+class Sound:
     phones: tuple[str, ...]  # ARPAbet. A vowel ends in its stress: 0 none, 1 primary, 2 secondary.
 
-    @property
+    @cached_property
     def stresses(self) -> str:
         return "".join(phone[-1] for phone in self.phones if phone[-1].isdigit())
 
-    @property
+    @cached_property
     def syllables(self) -> int:
         return len(self.stresses)
 
-    @property
+    @cached_property
     def rhyme(self) -> str:
         """The phones from the last stressed vowel on. Empty if no vowel is stressed."""
         stressed = [place for place, phone in enumerate(self.phones) if phone[-1] in "12"]
