@@ -43,8 +43,8 @@ def try_out(
     prompt, guards = normalise(prompt).lstrip(), guards.knowing(model.fingerprints)
     draw = partial(model.sample, prompt, count=1, length=length, temperature=temperature)
     if rhyme or syllables:
-        stanza = tidy(prompt + draw(rhyme=rhyme, syllables=syllables)[0]).strip()
-        return Trial(stanza, stanza, Sieve(limits, guards).take_whole(stanza))
+        stanza = tidy(draw(rhyme=rhyme, syllables=syllables)[0]).strip()  # The prompt is outside its scheme.
+        return Trial(f"{prompt.rstrip()}\n{stanza}".strip(), stanza, Sieve(limits, guards).take_whole(stanza))
     for _ in range(_DRAWS):
         trial = _prune(tidy(lead_in(model, prompt, prompt) + draw()[0]), limits, guards)
         if trial.part:

@@ -65,7 +65,7 @@ def charts(runs: Mapping[str, Training]) -> list[Chart]:
     return [
         chart(
             "Loss",
-            "Bits a character, on held-out text (solid) and training text (dashed).",
+            "Bits a character: held-out text solid, training text dashed.",
             curves("training_bits", dashed=True) + curves("held_out_bits"),
         ),
         chart(

@@ -85,7 +85,7 @@ def test_a_sample_with_nothing_whole_is_drawn_again_but_not_for_ever(client, say
 
 def test_a_stanza_is_taken_whole(client, says):
     asked = says("The lamps are lit,\nand here we sit")
-    page = sample(client, rhyme="aa", syllables="4").text
+    page = sample(client, seed="Evening", rhyme="aa", syllables="4").text
     assert (asked[0]["rhyme"], asked[0]["syllables"]) == ("AA", 4)
     assert nodes(page, ".raw mark")[0].text() == "The lamps are lit,\nand here we sit"
 
@@ -116,9 +116,8 @@ def test_a_server_that_does_not_answer_is_not_asked_for_every_sample(client, say
         ({"length": "lots"}, "1 to 2,000"),
         ({"temperature": "-1"}, "0 to 5"),
         ({"temperature": "nan"}, "0 to 5"),
-        ({"syllables": "inf"}, "0 to 20"),
+        ({"syllables": "inf"}, "0 to 24"),
         ({"seed": "a" * 1001}, "Shorten it to 1,000"),
-        ({"rhyme": "A" * 15}, "like ABAB"),
         ({"model": "../model.h5"}, "not on offer"),
         ({"bot": "nobody"}, "no bot 'nobody'"),
     ],
@@ -126,6 +125,12 @@ def test_a_server_that_does_not_answer_is_not_asked_for_every_sample(client, say
 def test_bad_input_gets_one_line(client, says, form, words):
     answer = sample(client, **form)
     assert answer.status_code == 400 and words in answer.text and answer.text.count("\n") == 1
+
+
+@pytest.mark.parametrize(("rhyme", "words"), [("AB" * 17, "not a rhyme scheme"), ("ABAB", "rhapsode train")])
+def test_a_rhyme_that_cannot_be_had_gets_the_samplers_refusal(model_path, rhyme, words):
+    answer = sample(admitted(Studio([model_path], None)), model=model_path.stem, rhyme=rhyme)
+    assert answer.status_code == 400 and words in answer.text
 
 
 def test_without_a_config_there_are_only_the_playground_and_the_models(tmp_path, model_path):

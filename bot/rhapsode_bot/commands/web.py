@@ -1,21 +1,21 @@
 """`rhapsode web`"""
 
 import logging
+import os
 import secrets
 import socket
+from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
-import waitress
 from cyclopts import Parameter
+from waitress.server import create_server
 
 from rhapsode.console import say
 from rhapsode.errors import SetupError, UsageError
 from rhapsode_bot.config import CONFIG
-from rhapsode_bot.desk import open_desk
-from rhapsode_bot.web.app import LARGEST_REQUEST, create_app
-from rhapsode_bot.web.studio import Studio
+from rhapsode_bot.desk import Desk, open_desk
 
 
 def web(
@@ -36,15 +36,20 @@ def web(
     if not (has_bots or models):
         raise UsageError(f"There is no {CONFIG} here. Name a model to try, or run `rhapsode init` for a bot.")
     with _listen(port) as listener, open_desk(config or CONFIG) if has_bots else nullcontext() as desk:
-        studio = Studio(models, desk)
-        studio.warm_up()
-        _serve(studio, listener)
+        _serve(models, desk, listener)
 
 
-def _serve(studio: Studio, listener: socket.socket) -> None:
+def _serve(models: Sequence[Path], desk: Desk | None, listener: socket.socket) -> None:
+    # Before NumPy is imported. On a busy machine its threads wait for each other at every character.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from rhapsode_bot.web.app import LARGEST_REQUEST, create_app
+    from rhapsode_bot.web.studio import Studio
+
+    studio = Studio(models, desk)
+    studio.warm_up()
     token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
     # Up to this size the app refuses in its own words; beyond it, nothing is even read.
-    server = waitress.create_server(
+    server = create_server(
         create_app(studio, token), sockets=[listener], max_request_body_size=64 * LARGEST_REQUEST
     )
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # A browser asks for several files at once.

@@ -1,7 +1,6 @@
 """The playground: a seed in, a sample and its best part out."""
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -11,12 +10,13 @@ from flask import Blueprint, render_template, request
 from rhapsode.errors import UsageError
 from rhapsode.report.contents import repetition_of_corpus, repetition_of_text
 from rhapsode.text import normalise
+from rhapsode.verse.form import MOST_SYLLABLES
 from rhapsode_bot.config import BotConfig
 from rhapsode_bot.trial import try_out
 from rhapsode_bot.web.studio import Shelf, current_studio, usual_limits
 
-LONGEST_SEED, LONGEST_SCHEME = 1000, 14  # Characters; lines, as in a sonnet.
-BOUNDS = {"temperature": (0, 5), "length": (1, 2000), "syllables": (0, 20)}
+LONGEST_SEED = 1000  # Characters.
+BOUNDS = {"temperature": (0, 5), "length": (1, 2000), "syllables": (0, MOST_SYLLABLES)}
 
 pages = Blueprint("playground", __name__)
 
@@ -44,10 +44,6 @@ class Wish:
         seed, rhyme = normalise(form.get("seed", "")), form.get("rhyme", "").strip().upper()
         if len(seed) > LONGEST_SEED:
             raise UsageError(f"The seed has {len(seed):,} characters. Shorten it to {LONGEST_SEED:,}.")
-        if not re.fullmatch(f"[A-Z]{{0,{LONGEST_SCHEME}}}", rhyme):
-            raise UsageError(
-                f"A rhyme scheme has a letter for each of up to {LONGEST_SCHEME} lines, like ABAB."
-            )
         return cls(
             model=form.get("model", ""),
             bot=form.get("bot", ""),
