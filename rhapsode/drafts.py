@@ -61,6 +61,7 @@ class TextDraft:
         self, rules: Rules, seed: list[int], *, spaced: bool, length: int, temperature: float, spells: bool
     ) -> None:
         self._rules, self._pieces, self._spells = rules, rules.encoding.pieces, spells
+        self._joins = None if rules.encoding.joins_plainly else rules.encoding.follows
         self._ids, self._seed_tokens = list(seed), len(seed)
         self._spaced = spaced  # The seed ended in a space, which belongs to the next token.
         self._length, self._asked_temperature = length, temperature
@@ -78,7 +79,9 @@ class TextDraft:
         return self._rules.printed(self._ids)[len(seed) :].removeprefix(" " * self._spaced)[: self._length]
 
     def offer(self, token: int) -> Verdict:
-        if not self._rules.encoding.follows(self.last, token, after_seed=len(self._ids) == self._seed_tokens):
+        if token == self.last and self._pieces[token] == "\n" and self._ids[-2:] == [token, token]:
+            return Verdict.REFUSE  # A second blank line would read as the end of a document.
+        if self._joins and not self._joins(self.last, token, after_seed=len(self._ids) == self._seed_tokens):
             return Verdict.REFUSE
         word = self._rules.spell(self._word, token) if self._spells else ""
         if word is None or (self._due and not self._takes_as_due(self._pieces[token])):

@@ -122,6 +122,14 @@ def test_even_wild_samples_hold_only_words_of_the_corpus(model):
     assert {word for each in samples for word in words(each)[:-1]} <= set(words(" ".join(poems())))
 
 
+def test_blank_lines_never_pass_for_the_end_of_a_document():
+    model = counted_model(["Rain\n\nfalls\n\nhere\n\nand\n\nthere\n\n" * 20 + "now"])
+    model = replace(model, corpus=replace(model.corpus, has_documents=False))
+    text = " ".join(model.sample(count=9, length=40, temperature=1, seed=1))
+    assert "\n\n" in text
+    assert "\n\n\n" not in text
+
+
 @pytest.mark.parametrize("prompt", ["and we carry", "and we carry ", "and we zzz"])
 def test_a_sample_goes_on_from_its_seed_without_respelling_it(model, prompt):
     for sample in model.sample(prompt, count=30, length=30, temperature=1, seed=1):
