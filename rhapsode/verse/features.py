@@ -92,13 +92,13 @@ def advance(layer: Layer, ids: Ids, memory: Ids) -> tuple[Ids, Ids]:
     values = np.concatenate(columns, -1).clip(0, VALUES - 1)
     rows = values + VALUES * np.arange(values.shape[-1])
     sought = np.concatenate([rhymes[..., 1:], stems[..., 1:, RHYME] * (words[..., 1:, SUFFIX] > 0)], -1)
-    cues = np.concatenate([np.where(sought, sought, -1), lines[..., _STEM], rows], -1)
+    cues = np.concatenate([np.where(sought, sought, -1), lines[..., 1:, _STEM], rows], -1)
     return cues.astype(np.int32), history[:, -1].reshape(len(ids), -1)
 
 
 def parts(cues: Ids, rhyme_lines: int) -> tuple[Ids, Ids, Ids]:
-    """The rhymes of the earlier lines' ends and stems; each line's last stem; each feature's table row."""
-    first, second = 2 * rhyme_lines, 3 * rhyme_lines + 1
+    """The rhymes of the earlier lines' last words and of their stems; those stems; each feature's row."""
+    first, second = 2 * rhyme_lines, 3 * rhyme_lines
     return cues[..., :first], cues[..., first:second], cues[..., second:]
 
 
@@ -118,10 +118,10 @@ def favour(layer: Layer, logits: Array, cues: Ids) -> Array:
     """A small network over the features. It adds logits, most of all to the words that would rhyme."""
     weights, reach = layer.weights, layer.options["rhyme_lines"]
     sought, stems, rows = parts(cues, reach)
-    hidden = np.maximum(weights["table"][rows].sum(-2) + weights["current"][stems[..., 0]], 0)
+    hidden = np.maximum(weights["table"][rows].sum(-2), 0)
     hidden = np.maximum(project(hidden, weights["kernel"]) + weights["bias"], 0)
     query, recall, bonus, fit = np.split(project(hidden, weights["gates"]), gate_splits(layer), -1)
-    query = query + (recall[..., None] * weights["ends"][stems[..., 1:]]).sum(-2)
+    query = query + (recall[..., None] * weights["ends"][stems]).sum(-2)
     tokens = weights["sounds"][: logits.shape[-1]]
     # The bonus of each rhyme, and then of each rhyme and length. The last place takes the -1 of no rhyme.
     by_rhyme = np.zeros((*logits.shape[:2], weights["sounds"][:, RHYME].max() + 2), np.float32)

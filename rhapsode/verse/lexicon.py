@@ -116,7 +116,7 @@ def words_of(line: str) -> list[str]:
 
 
 def _echoes(one: Sound, other: Sound) -> bool:
-    """Whether the consonants before the rhyme agree too. "eye" and "sky" rhyme; "light" and "delight" echo."""
+    """Whether one word ends in the whole of the other. "eye" and "sky" rhyme all the same."""
     short, long = sorted((one.phones, other.phones), key=len)
     return short == long or (long[-len(short) :] == short and not short[0][-1].isdigit())
 

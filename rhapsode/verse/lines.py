@@ -1,7 +1,7 @@
 """Candidates for one line of a stanza.
 
 The model writes many openings freely. Wherever one has just the room left for a rhyme, each rhyme is tried
-after it, and the line is weighed by how readily the model would have written that word and then ended the line.
+after it, and the line is weighed by how readily the model would have written that word and then ended it.
 So no word is forced on a line that was not going its way.
 """
 

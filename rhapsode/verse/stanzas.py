@@ -87,7 +87,7 @@ class _Poet:
         return verses
 
     def _line(self, state: State, verses: list[_Verse], temperature: float) -> Line | None:
-        letter, *later = self.form.scheme[len(verses) :]
+        letter, *later = list(self.form.scheme[len(verses) :])
         partners = [verse for verse in verses if verse.letter == letter]
         counts = self.form.counts(partners[0].syllables if partners else None)
         rhymes = None

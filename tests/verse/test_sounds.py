@@ -42,7 +42,7 @@ def test_near_consonants_match_and_a_vowel_alone_is_half_a_match():
 
 
 def test_a_suffix_changes_the_sound_of_its_word():
-    layer, ids, _ = heard("wanted", corpus="want want")
+    _, ids, _ = heard("wanted", corpus="want want")
     assert ids.shape == (1, 2)
     assert features_after("wanted", corpus="want want").syllables[0] == 2
     assert features_after("a maid\nplayed", corpus="play play").matches[0] == 2

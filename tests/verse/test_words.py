@@ -123,9 +123,9 @@ def test_even_wild_samples_hold_only_words_of_the_corpus(model):
 
 
 def test_blank_lines_never_pass_for_the_end_of_a_document():
-    model = counted_model(["Rain\n\nfalls\n\nhere\n\nand\n\nthere\n\n" * 20 + "now"])
+    model = counted_model(poems(20))
     model = replace(model, corpus=replace(model.corpus, has_documents=False))
-    text = " ".join(model.sample(count=9, length=40, temperature=1, seed=1))
+    text = " ".join(model.sample(count=40, length=400, temperature=1, seed=1))
     assert "\n\n" in text
     assert "\n\n\n" not in text
 

@@ -58,10 +58,10 @@ def _default(settings: Settings, encoding: str) -> list[Layer]:
         inputs = [Layer("features"), Layer("sine", {"width": 128})]
     elif encoding == "onehot":
         grams = Layer("grams", {"longest": 5, "buckets": 32_749})
-        inputs = [Layer("embedding", {"width": 64}), grams, _dropout(2.5)]
+        inputs = [Layer("embedding", {"width": 64}), *([grams] if settings.grams else [])]
     else:
         width = multiple(settings.width * 0.4, 32, 64, 384)
-        inputs = [Layer("embedding", {"width": width}), _dropout(1.5)]
+        inputs = [Layer("spelt_embedding" if settings.spelt else "embedding", {"width": width}), _dropout(1.5)]
         output = [_dense(width, None), Layer("output", {"tied": True})]
     norm = [] if settings.cell == "coupled" else [Layer("norm")]
     return [*inputs, *_stack(settings), *norm, *output]
@@ -104,7 +104,7 @@ def _transformer(settings: Settings, encoding: str) -> list[Layer]:
 def _bard(settings: Settings, encoding: str) -> list[Layer]:
     lines = {"rhyme_lines": settings.rhyme_lines, "metre_lines": settings.metre_lines}
     embedding, *rest = _transformer(settings, encoding)
-    favour = Layer("favour", {**lines, "width": 128, "key_width": 32})
+    favour = Layer("favour", {**lines, "width": 64, "key_width": 16})
     return [embedding, Layer("listen", lines), *rest, favour]
 
 

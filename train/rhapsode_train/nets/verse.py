@@ -11,19 +11,17 @@ from rhapsode.verse.sounds import CONSONANTS, VOWELS
 from rhapsode.verse.tables import sound_tables
 from rhapsode_train.nets.part import Context, Part, Tensor, random_kernel
 
-_FAST = 4.0  # For tables whose rows are seen in few batches, and for gates that have far to go.
-
 
 class _Hearing(Part):
     """Has the sound tables, which are not learnt, and a learnt row for each value of each feature."""
 
     def hear(self, layer: Layer, width: int, spread: float, context: Context) -> None:
         assert isinstance(context.encoding, Words)
-        self.tables = sound_tables(context.encoding)
+        self.tables, self.reach = sound_tables(context.encoding), layer.options["rhyme_lines"]
         heard = Layer(layer.kind, layer.options, self.tables)
         nothing = np.zeros((1, features.memory_size(layer)), np.int64)
         cues, _ = features.advance(heard, nothing[:, :1], nothing)
-        count = features.parts(cues, layer.options["rhyme_lines"])[2].shape[-1]
+        count = features.parts(cues, self.reach)[2].shape[-1]
         self.add("table", context.rng.normal(0, spread * count**-0.5, (count * features.VALUES, width)))
 
     def heard(self, rows: Tensor) -> Tensor:
@@ -40,7 +38,7 @@ class Listen(_Hearing):
     def forward(
         self, x: Tensor, state: list[Tensor], cues: Tensor, training: bool
     ) -> tuple[Tensor, list[Tensor]]:
-        return x + self.heard(features.parts(cues, self.option("rhyme_lines"))[2]), state
+        return x + self.heard(features.parts(cues, self.reach)[2]), state
 
 
 class Favour(_Hearing):
@@ -54,7 +52,6 @@ class Favour(_Hearing):
         self.near = tokens[:, features.VOWEL] * len(CONSONANTS) + tokens[:, features.CONSONANT]
         lengths = tokens[:, features.SYLLABLES].clip(1, features.LONGEST) - 1
         self.lengths = np.eye(features.LONGEST, dtype=np.float32)[:, lengths]
-        self.add("current", np.zeros((width, inner)), _FAST)
         self.add("kernel", random_kernel(rng, inner, inner, 1.4))
         self.add("bias", np.zeros(inner))
         self.add("gates", np.zeros((inner, self.splits[-1] + features.LONGEST)))
@@ -70,11 +67,11 @@ class Favour(_Hearing):
     def forward(
         self, x: Tensor, state: list[Tensor], cues: Tensor, training: bool
     ) -> tuple[Tensor, list[Tensor]]:
-        sought, stems, rows = features.parts(cues, self.option("rhyme_lines"))
-        hidden = ops.relu(self.heard(rows) + ops.take(self.weight("current"), stems[..., 0], 0))
+        sought, stems, rows = features.parts(cues, self.reach)
+        hidden = ops.relu(self.heard(rows))
         hidden = ops.relu(ops.matmul(hidden, self.weight("kernel")) + self.weight("bias"))
         query, recall, bonus, fit = ops.split(ops.matmul(hidden, self.weight("gates")), self.splits, -1)
-        query = query + ops.sum(recall[..., None] * ops.take(self.vectors("ends"), stems[..., 1:], 0), -2)
+        query = query + ops.sum(recall[..., None] * ops.take(self.vectors("ends"), stems, 0), -2)
         rhyming = sum(
             ops.where(ops.equal(sought[..., n, None], self.rhymes), bonus[..., n, None], 0.0)
             for n in range(sought.shape[-1])
