@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from rhapsode.arrays import Ids
+from rhapsode.cores import side_by_side
 from rhapsode.encodings import Encoding
 from rhapsode.network import Network
 
-_STREAMS = 64  # Stretches of the text that are scored side by side.
+_STREAMS = 128  # Stretches of the text that are scored side by side.
 _RUN_UP = 128  # Tokens that each stream first reads, unscored, from the stretch before its own.
-_SHORTEST_STREAM = 1024
+_SHORTEST_STREAM = 512
 
 
 @dataclass(frozen=True)
@@ -46,19 +47,24 @@ def _surprise(network: Network, ids: Ids, opening: int) -> tuple[float, int]:
     rows = max(1, min(_STREAMS, len(ids) // _SHORTEST_STREAM))
     run_up = 0 if rows == 1 else network.window or _RUN_UP
     stride = math.ceil((len(ids) - run_up) / rows)
-    # The first stream has nothing before it, so its run-up is scored too.
-    firsts = np.arange(rows)[:, None] * stride
     inputs = np.concatenate([np.array([opening], np.int32), ids])
-    state, nats, hits = network.start(rows), 0.0, 0
-    chunk = max(1, (256 if network.window else 1024) // rows)
-    for start in range(0, run_up + stride, chunk):
-        offsets = np.arange(start, min(start + chunk, run_up + stride))
-        places = firsts + offsets  # (rows, time)
-        scored = ((offsets >= run_up) | (firsts == 0)) & (places < len(ids))
-        logits, state = network.step(inputs.take(places, mode="clip"), state)
-        logits, targets = logits[scored], ids[places[scored]]
-        hits += int((logits.argmax(1) == targets).sum())
-        logits -= logits.max(1, keepdims=True)
-        chosen = logits[np.arange(len(targets)), targets]
-        nats += float((np.log(np.exp(logits).sum(1)) - chosen).sum(dtype=np.float64))
-    return nats, hits
+
+    def read(firsts: Ids) -> tuple[float, int]:
+        state, nats, hits = network.start(len(firsts)), 0.0, 0
+        chunk = max(1, (128 if network.window else 512) // len(firsts))
+        for start in range(0, run_up + stride, chunk):
+            offsets = np.arange(start, min(start + chunk, run_up + stride))
+            places = firsts + offsets  # (rows, time)
+            # The first stream has nothing before it, so its run-up is scored too.
+            scored = ((offsets >= run_up) | (firsts == 0)) & (places < len(ids))
+            with np.errstate(all="ignore"):  # A network that has run away gives NaN, which training reports.
+                logits, state = network.step(inputs.take(places, mode="clip"), state)
+                logits, targets = logits[scored], ids[places[scored]]
+                hits += int((logits.argmax(1) == targets).sum())
+                logits -= logits.max(1, keepdims=True)
+                chosen = logits[np.arange(len(targets)), targets]
+                nats += float((np.log(np.exp(logits).sum(1)) - chosen).sum(dtype=np.float64))
+        return nats, hits
+
+    totals = side_by_side(read, np.array_split(np.arange(rows)[:, None] * stride, min(rows, 2)))
+    return sum(nats for nats, _ in totals), sum(hits for _, hits in totals)

@@ -65,6 +65,7 @@ def _dense(layer: Layer, x: Array) -> Array:
 POINTWISE: dict[str, Callable[[Layer, Array], Array]] = {
     "features": _lookup,
     "embedding": _lookup,
+    "spelt_embedding": _lookup,
     "one_hot": _one_hot,
     "sine": _sine,
     "dense": _dense,

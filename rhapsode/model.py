@@ -5,12 +5,13 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 
 import numpy as np
 
 from rhapsode import evaluator, sampler
 from rhapsode.arrays import Ids
+from rhapsode.cores import one_blas_thread, side_by_side
 from rhapsode.drafts import Rules, TextDraft
 from rhapsode.encodings import Encoding
 from rhapsode.encodings.base import BOUNDARY_ID
@@ -24,7 +25,7 @@ from rhapsode.verse import stanzas
 from rhapsode.verse.form import Form
 
 MOST_SAMPLES, LONGEST_SAMPLE = 100_000, 1_000_000
-_ROWS = 256  # Samples drawn side by side.
+_FEWEST_ROWS, _MOST_ROWS = 12, 128  # Samples in a batch, when there are several batches.
 _SEED_TOKENS = 128  # Only the end of a long seed is read: a small network remembers no more.
 
 
@@ -62,11 +63,12 @@ class Model:
         _check(count, length, temperature, top_p, seed)
         prompts = list(islice(cycle([prompt] if isinstance(prompt, str) else prompt or [""]), count))
         if rhyme or syllables:
-            return stanzas.write(self, prompts, Form.of(rhyme, syllables), temperature, top_p, seed)
+            with one_blas_thread():
+                return stanzas.write(self, prompts, Form.of(rhyme, syllables), temperature, top_p, seed)
         spells = self.encoding.joins_plainly and not (invent_words or self.corpus.is_word_list)
 
-        def write(prompts: list[str], rng: np.random.Generator) -> list[str]:
-            seeds = [self.read(prompt) for prompt in prompts]
+        def write(batch: tuple[list[str], np.random.Generator]) -> list[str]:
+            seeds = [self.read(prompt) for prompt in batch[0]]
             drafts = [
                 TextDraft(
                     self._rules, ids, spaced=spaced, length=length, temperature=temperature, spells=spells
@@ -74,16 +76,16 @@ class Model:
                 for ids, spaced in seeds
             ]
             state = self.primed([ids[:-1] for ids, _ in seeds])
-            sampler.fill(drafts, self.network.step, state, self.unprintable, top_p, rng)
+            sampler.fill(drafts, self.network.step, state, self.unprintable, top_p, batch[1])
             return [draft.text() for draft in drafts]
 
         if temperature == 0:  # One prompt has one answer, even where a copy must be drawn again by chance.
-            answers = {prompt: write([prompt], np.random.default_rng(0))[0] for prompt in set(prompts)}
-            return [answers[prompt] for prompt in prompts]
-        rng = np.random.default_rng(seed)
-        return [
-            text for start in range(0, count, _ROWS) for text in write(prompts[start : start + _ROWS], rng)
-        ]
+            distinct = list(dict.fromkeys(prompts))
+            written = side_by_side(write, [([prompt], np.random.default_rng(0)) for prompt in distinct])
+            return [written[distinct.index(prompt)][0] for prompt in prompts]
+        batches = _in_batches(prompts)
+        rngs = np.random.default_rng(seed).spawn(len(batches))
+        return list(chain.from_iterable(side_by_side(write, list(zip(batches, rngs, strict=True)))))
 
     def score(self, documents: str | Sequence[str]) -> evaluator.Score:
         """How well the model predicts a text, once that is cleaned as its corpus was."""
@@ -148,6 +150,12 @@ def join(documents: Sequence[str], has_documents: bool) -> str:
 def opening_token(encoding: Encoding, has_documents: bool) -> int:
     """What comes before a text: the start of a document, or else of a line."""
     return BOUNDARY_ID if has_documents else encoding.ids["\n"]
+
+
+def _in_batches(prompts: list[str]) -> list[list[str]]:
+    """An even number of batches, the same on any machine so that a seed gives the same samples."""
+    count = 1 if len(prompts) < 2 * _FEWEST_ROWS else 2 * math.ceil(len(prompts) / (2 * _MOST_ROWS))
+    return [prompts[n * len(prompts) // count : (n + 1) * len(prompts) // count] for n in range(count)]
 
 
 def _check(count: int, length: int, temperature: float, top_p: float, seed: int | None) -> None:

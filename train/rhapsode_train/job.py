@@ -57,7 +57,7 @@ def train(job: Job, corpus: Corpus) -> Ending:
     from rhapsode_train.nets.learner import Learner
     from rhapsode_train.nets.part import Context
 
-    scale = Scale(facts.characters, job.seconds, job.recipe.encoding_name, nets.HAS_GPU)
+    scale = Scale(facts.characters, job.seconds, job.recipe.encoding_name, nets.HAS_GPU, job.epochs)
     settings = settings_for(job.recipe, scale, resuming=job.resume)
     parts = split(texts, facts, settings.held_out)
     text = join([*parts.training, ""], facts.has_documents)

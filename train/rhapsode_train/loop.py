@@ -10,8 +10,6 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from rhapsode import modelfile
 from rhapsode.arrays import Array
 from rhapsode.model import Model
@@ -108,8 +106,7 @@ class Run:
         """Score the held-out text and keep the model if it is the best. False if it is no longer numbers."""
         began, progress = self.pacer.seconds, self.pacer.progress
         model = replace(self.keeper.model, network=self.learner.network())
-        with np.errstate(all="ignore"):
-            score = model.score(self.held_out)
+        score = model.score(self.held_out)
         if not score.bits_per_char < _HOPELESS:
             return False
         checkpoint = Checkpoint(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from rhapsode.layers import Layer
 from rhapsode.text import Cleaning
 from rhapsode_train.settings import Settings
-from rhapsode_train.sizing import Scale, default_settings, multiple
+from rhapsode_train.sizing import Scale, default_settings, multiple, token_width
 
 _ALWAYS = {"width", "context", "dropout", "batch_size", "learning_rate", "warmup", "held_out", "keep_last"}
 _RECURRENT = {"cell", "layers", "stateful"}
@@ -60,8 +60,8 @@ def _default(settings: Settings, encoding: str) -> list[Layer]:
         grams = Layer("grams", {"longest": 5, "buckets": 32_749})
         inputs = [Layer("embedding", {"width": 64}), *([grams] if settings.grams else [])]
     else:
-        width = multiple(settings.width * 0.4, 32, 64, 384)
-        inputs = [Layer("spelt_embedding" if settings.spelt else "embedding", {"width": width}), _dropout(1.5)]
+        width = token_width(settings.width)
+        inputs = [Layer("spelt_embedding", {"width": width}), _dropout(1.5)]
         output = [_dense(width, None), Layer("output", {"tied": True})]
     norm = [] if settings.cell == "coupled" else [Layer("norm")]
     return [*inputs, *_stack(settings), *norm, *output]

@@ -35,6 +35,7 @@ class Settings:
     freeze_vectors: bool = False
     # No option changes these.
     optimiser: Literal["adam", "soap"] = "adam"
+    grams: bool = False  # Learn a vector for each short run of characters.
     weight_decay: float = 0.0
     clip_each: float = 0.0  # Clip each gradient to this. With 0 their joint length is clipped to 1.
     most_epochs: float = 40.0  # Past this there is no more to learn, whatever time is left.

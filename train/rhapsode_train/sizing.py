@@ -19,6 +19,7 @@ class Scale:
     seconds: float
     encoding: str
     gpu: bool = False
+    passes: float | None = None  # Epochs, where they were asked for in place of a time.
 
     @property
     def effort(self) -> float:
@@ -35,7 +36,7 @@ class Scale:
 
     def epochs(self, multiplications: float) -> float:
         """How often a network with this many multiplications a token gets through the corpus."""
-        return self.effort * 300 * _CPU_FLOPS / (6 * multiplications * self.tokens)
+        return self.passes or self.effort * 300 * _CPU_FLOPS / (6 * multiplications * self.tokens)
 
 
 def multiple(value: float, of: int, low: int, high: int) -> int:
@@ -43,37 +44,50 @@ def multiple(value: float, of: int, low: int, high: int) -> int:
 
 
 def default_settings(scale: Scale) -> Settings:
-    megabytes = scale.characters / 1e6
-    fullest = {"features": 416, "onehot": 352}.get(scale.encoding, 320)
-    width = multiple(min(fullest * scale.effort**0.33, 400 * megabytes**0.33), 16, 64, 1024)
-    vocabulary = 0 if scale.by_character else _vocabulary(scale)
-    most_epochs = 30 if scale.by_character else 20
-    inputs = 0 if scale.encoding == "features" else 128 * (4 * width + vocabulary)
-    epochs = min(scale.epochs(3 * width**2 + inputs + 20_000), most_epochs)
-    # Many steps matter more than large ones, until there are some thousands.
-    tokens_a_step = epochs * scale.tokens / 4000
-    context = 32 if scale.by_character and tokens_a_step > 700 else 16
-    batch_size = multiple(tokens_a_step / context, 16, 32, 256 if scale.gpu else 64)
-    batch_size = max(1, min(batch_size, int(scale.tokens / context / 16)))
-    rate = 0.0045 * min((416 / width) ** 0.5, 1.8)
-    steps_an_epoch = scale.tokens / (batch_size * context)
+    # The widest that the time can train, and that the text can feed.
+    width = min(
+        (416 if scale.by_character else 320) * scale.effort**0.27, 400 * (scale.characters / 1e6) ** 0.33
+    )
+    # Vectors for runs of characters are a large gain, but in a few epochs they learn the corpus by heart.
+    grams = scale.encoding == "onehot" and scale.epochs(3 * width**2) < 3
+    width = multiple(width * (0.85 if grams else 1), 16, 64, 1024)
+    vocabulary, most_epochs = (0, 30) if scale.by_character else (_vocabulary(scale), 20)
+    around = 20_000 if scale.by_character else token_width(width) * (5 * width + vocabulary)
+    epochs = min(scale.epochs(3 * width**2 + around), scale.passes or most_epochs)
+    context, batch_size = _batch(scale, epochs)
+    rate = 0.0045 * min((416 / width) ** 0.5, 2)
+    # Weights forget in about one epoch, which is what keeps a small corpus from being learnt by heart.
+    memory = min(epochs, 1.1 if scale.by_character else 0.7) * scale.tokens / (batch_size * context)  # Steps.
     return Settings(
         cell="coupled",
         width=width,
         context=context,
         batch_size=batch_size,
         vocabulary=vocabulary,
-        optimiser="soap",
+        grams=grams,
+        optimiser="soap" if scale.by_character else "adam",  # Most of a token model is its table.
         learning_rate=rate,
-        # Weights forget in about one epoch, which is what keeps a small corpus from being learnt by heart.
-        weight_decay=min(1 / (rate * steps_an_epoch * min(epochs, 1.1)), 1.0),
-        dropout=round(max(0.0, 0.055 * math.log(epochs / 2.5)), 2),
+        weight_decay=min(1 / (rate * memory), 1.0),
+        dropout=round(min(max(0.0, 0.05 * math.log(epochs / 2.5)), 0.2), 2),
         most_epochs=most_epochs,
     )
+
+
+def token_width(width: int) -> int:
+    """The width of a subword's or a word's vector."""
+    return multiple(width * 0.4, 32, 64, 384)
+
+
+def _batch(scale: Scale, epochs: float) -> tuple[int, int]:
+    """Tokens a step and streams. Some thousands of steps are enough, and a very small step is all overhead."""
+    tokens = max(epochs * scale.tokens / 4000, 1024)
+    context = 32 if scale.by_character and tokens > 1400 else 16
+    streams = multiple(tokens / context, 32, 64, 256 if scale.gpu else 64)
+    return context, max(1, min(streams, int(scale.tokens / context / 64)))
 
 
 def _vocabulary(scale: Scale) -> int:
     """Large enough to cover much text in a step, small enough that each token is seen often."""
     if scale.encoding == "word":
         return 4096
-    return multiple(min(scale.characters / 1000, 4096 * scale.effort**0.4), 128, 256, 8192)
+    return multiple(min(scale.characters / 1000, 4096 * scale.effort**0.4), 128, 512, 8192)

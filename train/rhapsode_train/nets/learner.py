@@ -16,6 +16,7 @@ from rhapsode_train.nets import inputs, plain, recurrent, verse
 from rhapsode_train.nets.coupled import Coupled
 from rhapsode_train.nets.part import Context, Part, Tensor
 from rhapsode_train.nets.soap import Soap
+from rhapsode_train.nets.spelt import SpeltEmbedding
 from rhapsode_train.settings import Settings
 
 _PARTS: dict[str, type[Part]] = {
@@ -23,6 +24,7 @@ _PARTS: dict[str, type[Part]] = {
     "sine": inputs.Sine,
     "one_hot": inputs.OneHot,
     "embedding": inputs.Embedding,
+    "spelt_embedding": SpeltEmbedding,
     "grams": inputs.Grams,
     "joined_one_hot": inputs.JoinedOneHot,
     "dense": plain.Dense,

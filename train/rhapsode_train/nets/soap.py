@@ -10,6 +10,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from rhapsode.cores import one_blas_thread
 from rhapsode_train.nets.part import Tensor
 
 _MOMENTUM, _MEMORY, _COVARIANCE_MEMORY = 0.85, 0.98, 0.95
@@ -61,9 +62,10 @@ class Soap(keras.optimizers.Optimizer):  # type: ignore[misc]
         """Now and then, and often at first, find the bases again and carry Adam's averages over to them."""
         if steps % _TURN_EVERY and (steps > _TURN_EVERY or steps not in (4, 8, 16, 32)):
             return
-        for index, slot in self.turned.items():
-            basis = np.linalg.eigh(np.nan_to_num(self.covariances[slot].numpy()))[1]
-            change = basis.T @ self.bases[slot].numpy()
-            self.means[index].assign(change @ self.means[index].numpy())
-            self.squares[index].assign(change**2 @ self.squares[index].numpy())
-            self.bases[slot].assign(basis)
+        with one_blas_thread():
+            for index, slot in self.turned.items():
+                basis = np.linalg.eigh(np.nan_to_num(self.covariances[slot].numpy()))[1]
+                change = basis.T @ self.bases[slot].numpy()
+                self.means[index].assign(change @ self.means[index].numpy())
+                self.squares[index].assign(change**2 @ self.squares[index].numpy())
+                self.bases[slot].assign(basis)

@@ -1,0 +1,43 @@
+"""An embedding in which tokens that look alike share part of their vectors, so a rare one learns from the rest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from keras import ops
+
+from rhapsode.arrays import Array, Ids
+from rhapsode.layers import Layer
+from rhapsode_train.nets.part import Context, Part, Tensor
+
+_SCALE = 4.0
+
+
+class SpeltEmbedding(Part):
+    """The shared parts are added in before the table is stored, so sampling sees a plain embedding."""
+
+    def make(self, layer: Layer, width: int, context: Context) -> None:
+        self.width_out, self.traits = layer.options["width"], _traits(context.encoding.pieces)
+        own, shared = (len(self.traits), self.width_out), (self.traits.max() + 1, self.width_out)
+        self.add("table", context.rng.normal(0, 0.5 / _SCALE, own), _SCALE)
+        self.add("shared", context.rng.normal(0, 0 if layer.weights else 0.25 / _SCALE, shared), _SCALE)
+
+    def weight(self, name: str) -> Tensor:
+        return super().weight(name) + ops.sum(ops.take(super().weight("shared"), self.traits, 0), 1)
+
+    def apply(self, x: Tensor, training: bool) -> Tensor:
+        return ops.take(self.weight("table"), x, 0)
+
+    def export(self) -> dict[str, Array]:
+        return {"table": ops.convert_to_numpy(self.weight("table"))}
+
+
+def _traits(pieces: Sequence[str]) -> Ids:
+    """(tokens, 7): a number for each token's letters, its beginnings, its endings, and its space and case."""
+    numbers: dict[object, int] = {}
+    rows = []
+    for piece in pieces:
+        bare = piece.lstrip(" ")
+        small, shape = bare.lower(), (bare != piece, bare[:1].isupper(), bare.isupper())
+        traits = (small, small[:1], small[:3], piece[-1:], piece[-2:], piece[-3:], shape)
+        rows.append([numbers.setdefault(trait, len(numbers)) for trait in enumerate(traits)])
+    return np.array(rows, np.int32)
