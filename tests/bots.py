@@ -165,7 +165,7 @@ def add_history(ledger, rows, owner="bot:kjv"):
 
 def script_models(monkeypatch):
     supply = sentences()
-    monkeypatch.setattr(rhapsode, "load", lambda path: ScriptedModel(path, supply), raising=False)
+    monkeypatch.setattr(rhapsode, "load", lambda path: ScriptedModel(path, supply))
 
 
 @pytest.fixture(name="stage")

@@ -4,9 +4,10 @@ import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import rhapsode
+from rhapsode.model import Model
+from rhapsode.modelfile import with_suffix
 from rhapsode_bot.compose import compose
 from rhapsode_bot.config import BotConfig
 from rhapsode_bot.ledger import Ledger, posts
@@ -14,16 +15,15 @@ from rhapsode_bot.lengths import Limit
 from rhapsode_bot.terms import Terms
 from rhapsode_bot.watched import Watched
 
-if TYPE_CHECKING:
-    from rhapsode import Model
-
 _SAMPLING = threading.Lock()  # One at a time, so that more bots need no more memory.
 
 
 @cache
-def model_at(path: Path) -> Watched["Model"]:
-    """Shared by the bots that name one file. The name may leave off `.h5`."""
-    return Watched(lambda: rhapsode.load(path), path, path.with_name(f"{path.name}.h5"))
+def model_at(path: Path) -> Watched[Model]:
+    """Shared by the bots that name one file."""
+    return Watched(
+        lambda: rhapsode.load(path), with_suffix(path), ready=lambda model: not model.training.running
+    )
 
 
 def write(

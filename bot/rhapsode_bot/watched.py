@@ -27,8 +27,11 @@ def _stamp(path: Path) -> object:
 class Watched(Generic[T]):
     """What a file holds, read again when it changes. A broken file leaves the last good reading in use."""
 
-    def __init__(self, read: Callable[[], T], *paths: Path) -> None:
-        self._read, self._paths = read, paths
+    def __init__(
+        self, read: Callable[[], T], *paths: Path, ready: Callable[[T], bool] = lambda _: True
+    ) -> None:
+        """A reading that is not `ready`, such as a model in mid-training, never replaces one that is."""
+        self._read, self._paths, self._ready = read, paths, ready
         self._mutex = threading.Lock()
         self._stamp: object = None
         self._value: T | None = None
@@ -42,7 +45,9 @@ class Watched(Generic[T]):
             if (now := self.stamp()) != self._stamp:
                 self._stamp = now
                 try:
-                    self._value, self.trouble = self._read(), ""
+                    value, self.trouble = self._read(), ""
+                    if self._value is None or self._ready(value) or not self._ready(self._value):
+                        self._value = value
                 except Exception as error:  # A half-copied file can fail in any way.
                     self.trouble = explain(error)
             if self._value is None:
