@@ -5,15 +5,13 @@ python benchmarks/reading.py
 
 import csv
 import json
-import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
 import zipfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+
+from measuring import Cost, run
 
 SONGS, TWEETS = 60_000, 200_000
 SYLLABLES = ("la", "mor", "ex", "ti", "sun", "ver", "o", "night", "be", "ray", "dow", "in")
@@ -71,16 +69,8 @@ def write_tweets(path: Path, tweets: int, rng: random.Random) -> None:
         file.write(b"\n]")
 
 
-def measure(path: Path) -> str:
-    command = [sys.executable, "-m", "rhapsode", "corpus", "text", str(path)]
-    start = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"Reading {path.name} failed.")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    cpu = usage.ru_utime + usage.ru_stime
-    return f"{time.perf_counter() - start:.1f} s, {cpu:.1f} s of CPU, peak {peak / 1e6:.0f} MB"
+def measure(path: Path) -> Cost:
+    return run("rhapsode", "corpus", "text", path)
 
 
 def main() -> None:

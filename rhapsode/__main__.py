@@ -65,7 +65,9 @@ def _run(app: App, arguments: Sequence[str]) -> int:
         return 0
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        say(f"rhapsode: {where}{error.strerror or error}. Check the path, its permissions and the free space.")
+        say(
+            f"rhapsode: {where}{error.strerror or error}. Check the path, its permissions and the free space."
+        )
         return 1
     except KeyboardInterrupt:
         return 130

@@ -15,6 +15,8 @@ from rhapsode.units import VERSE_NUMBER, WORD
 _ATTEMPTS = 12  # At one sentence. A model that fails so often has its corpus by heart, and its sample ends.
 _LOOK_BACK = 400  # Tokens that the copy check is shown before the new ones.
 _ENDS_UNIT = regex.compile(rf"[\n{BOUNDARY}\p{{STerm}}…]")
+# From the last token checked: only a line end after a stop, or only a verse number. That is two checks in three.
+_NOTHING_NEW = re.compile(r"[.?!]\s+|\n+\d{1,3}\.")
 _LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
 _ANY_SPELLING = "?"  # In place of a word so far: the seed broke off in an unknown word, which may end anyhow.
 
@@ -41,7 +43,7 @@ class Rules:
             rest = text[found.end() :]
             if rest in ("", "'", "’") and self.fingerprints.begins_word(found[0] + rest):
                 return found[0] + rest
-            if not self.fingerprints.knows_word(found[0]):
+            if not self.fingerprints.begins_word(f"{found[0]} "):
                 return None
         return ""
 
@@ -63,6 +65,8 @@ class TextDraft:
         self._rules, self._pieces, self._spells = rules, rules.encoding.pieces, spells
         self._joins = None if rules.encoding.joins_plainly else rules.encoding.follows
         self._ids, self._seed_tokens = list(seed), len(seed)
+        self._line = 0  # The first token of the line being written, or an earlier one.
+        self.copies = self.originals = 0  # Sentences and lines, of all that were drawn.
         self._spaced = spaced  # The seed ended in a space, which belongs to the next token.
         self._length, self._asked_temperature = length, temperature
         self._word = rules.open_word(rules.printed(seed))
@@ -106,7 +110,8 @@ class TextDraft:
         if self._has_copied(""):
             return self._rewind()
         if self._pieces[self.last].endswith("\n"):
-            self._count_on(self._rules.printed(self._ids[-2 * _LOOK_BACK :]))
+            self._count_on(self._rules.printed(self._ids[self._line :]))
+            self._line = len(self._ids)
         self._settle()
         return Verdict.SETTLE
 
@@ -119,14 +124,17 @@ class TextDraft:
 
     def _has_copied(self, ending: str) -> bool:
         settled = self._settled[0]
+        if _NOTHING_NEW.fullmatch(self._rules.printed(self._ids[settled - 1 :])):
+            return False
         first = max(self._seed_tokens, settled - _LOOK_BACK)
         passed = len(self._rules.printed(self._ids[first:settled]))
         text = self._rules.printed(self._ids[first:])
         if self._room < 0 and self._rules.encoding.joins_plainly:
             text = text[: self._room]  # The sample ends inside its last token.
-        if not text[passed:].strip() and not text[:passed].rstrip(" ")[-1:].isalnum():
-            return False
-        return self._rules.fingerprints.first_leak(text + ending, passed) is not None
+        copied = self._rules.fingerprints.first_leak(text + ending, passed) is not None
+        self.copies += copied
+        self.originals += not copied
+        return copied
 
     def _settle(self) -> None:
         self._settled = (len(self._ids), self._word, self._room, self._due, self._must)
@@ -140,3 +148,8 @@ class TextDraft:
         # A cold model would only write the same again.
         self.temperature = max(self._asked_temperature, 0.4 + 0.05 * self._failures)
         return Verdict.REWIND if self._failures < _ATTEMPTS else Verdict.FINISH
+
+
+def recited(drafts: Sequence[TextDraft]) -> bool:
+    """Whether nearly all that was drawn was a copy. What is left is then slips of the tongue, not new text."""
+    return sum(draft.copies for draft in drafts) > _ATTEMPTS + 4 * sum(draft.originals for draft in drafts)

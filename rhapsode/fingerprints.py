@@ -76,8 +76,13 @@ class Fingerprints:
             stream.append(0)  # No run goes on into the next document.
         runs = _keys(stream)
         runs.sort()
-        prefixes = {_hash(prefix) for word in vocabulary for prefix in accumulate(word[:_LONGEST_PREFIX])}
+        prefixes = {_hash(prefix) for word in _spellings(documents) for prefix in accumulate(word)}
         return cls(runs, _sorted(lines), _sorted(set(map(_hash, vocabulary))), _sorted(prefixes))
+
+    def besides(self, other: "Fingerprints") -> Self:
+        """These, refusing copies of another corpus too. Spelling still goes by this one alone."""
+        runs, lines = np.union1d(self._runs, other._runs), np.union1d(self._lines, other._lines)
+        return type(self)(runs, lines, self._vocabulary, self._prefixes)
 
     def arrays(self) -> dict[str, NDArray[np.uint32] | NDArray[np.uint64]]:
         """What to store: the arguments that make these fingerprints again."""
@@ -119,9 +124,8 @@ class Fingerprints:
         return _holds(self._vocabulary, fold(word)) or _has_no_spelling(word)
 
     def begins_word(self, prefix: str) -> bool:
-        return (
-            not prefix or _holds(self._prefixes, fold(prefix)[:_LONGEST_PREFIX]) or _has_no_spelling(prefix)
-        )
+        """Letter case counts here. With a space at its end, `prefix` must be a whole word."""
+        return not prefix or _holds(self._prefixes, _as_prefix(prefix)) or _has_no_spelling(prefix.rstrip())
 
     def unknown_words(self, text: str) -> list[str]:
         return [word for word in words(text) if not self.knows_word(word)]
@@ -146,6 +150,20 @@ class Fingerprints:
 
 def _hash(text: str) -> int:
     return zlib.crc32(text.encode())
+
+
+def _spellings(documents: Sequence[str]) -> set[str]:
+    """Each word as it is written and with a capital, and then a space. So a name never loses its capital."""
+    chunks: set[str] = set()
+    for document in documents:
+        for line in document.split("\n"):
+            chunks.update(line.split())
+    found = {word for chunk in chunks for word in WORD.findall(chunk)}
+    return {_as_prefix(f"{form} ") for word in found for form in (word, word[0].upper() + word[1:])}
+
+
+def _as_prefix(text: str) -> str:
+    return text[:_LONGEST_PREFIX].replace("’", "'")
 
 
 def _sorted(hashes: set[int]) -> NDArray[np.uint32]:

@@ -12,7 +12,7 @@ import numpy as np
 from rhapsode import evaluator, sampler
 from rhapsode.arrays import Ids
 from rhapsode.cores import one_blas_thread, side_by_side
-from rhapsode.drafts import Rules, TextDraft
+from rhapsode.drafts import Rules, TextDraft, recited
 from rhapsode.encodings import Encoding
 from rhapsode.encodings.base import BOUNDARY_ID
 from rhapsode.errors import UsageError
@@ -25,7 +25,7 @@ from rhapsode.verse import stanzas
 from rhapsode.verse.form import Form
 
 MOST_SAMPLES, LONGEST_SAMPLE = 100_000, 1_000_000
-_FEWEST_ROWS, _MOST_ROWS = 12, 128  # Samples in a batch, when there are several batches.
+_FEWEST_ROWS, _MOST_ROWS = 12, 256  # Samples in a batch, when there are several batches.
 _SEED_TOKENS = 128  # Only the end of a long seed is read: a small network remembers no more.
 
 
@@ -77,6 +77,8 @@ class Model:
             ]
             state = self.primed([ids[:-1] for ids, _ in seeds])
             sampler.fill(drafts, self.network.step, state, self.unprintable, top_p, batch[1])
+            if recited(drafts) and not self.corpus.is_word_list:
+                return [""] * len(drafts)
             return [draft.text() for draft in drafts]
 
         if temperature == 0:  # One prompt has one answer, even where a copy must be drawn again by chance.

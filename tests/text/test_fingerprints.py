@@ -106,8 +106,8 @@ def test_no_copy_can_be_pruned_from_text_that_has_no_leak(prints):
 
 def test_spelling(prints):
     assert prints.unknown_words("The KING’S millar slept, 1611 times, 龍.") == ["millar", "times"]
-    assert all(map(prints.begins_word, ["", "Mil", "miller", "king'", "Rom", "16", "龍"]))
-    assert not any(map(prints.begins_word, ["millers", "xq"]))
+    assert all(map(prints.begins_word, ["", "Mil", "miller", "king’", "ROM", "Jesus ", "16", "龍"]))
+    assert not any(map(prints.begins_word, ["millers", "xq", "mill ", "jesus", "miLl"]))
     assert not prints.knows_word("mil")
 
 
@@ -116,6 +116,6 @@ def test_the_hashes_that_model_files_hold_do_not_change():
     assert {name: int(array[-1]) for name, array in arrays.items()} == {
         "runs": 16229958110100324352,
         "lines": 1574313699,
-        "vocabulary": 4125321003,
-        "prefixes": 4125321003,
+        "vocabulary": 4248499413,
+        "prefixes": 4248499413,
     }

@@ -46,6 +46,10 @@ class Keeper:
     best: float = math.inf  # Held-out bits a character.
     worse: int = 0  # Looks in a row.
 
+    @property
+    def has_turned(self) -> bool:
+        return self.worse >= _PATIENCE and not self.keep_last
+
     def consider(self, model: Model, checkpoint: Checkpoint, progress: float, learner: "Learner") -> None:
         training = replace(self.model.training, history=[*self.model.training.history, checkpoint])
         self.model = replace(self.model, training=training)
@@ -100,7 +104,7 @@ class Run:
         ending = Ending.DONE if progress == 1 else Ending.INTERRUPTED if interrupted.is_set() else None
         if (ending or self.pacer.should_look()) and not self._look(display):
             return Ending.DIVERGED
-        return ending or (Ending.TURNED if self.keeper.worse >= _PATIENCE else None)
+        return ending or (Ending.TURNED if self.keeper.has_turned else None)
 
     def _look(self, display: Display) -> bool:
         """Score the held-out text and keep the model if it is the best. False if it is no longer numbers."""

@@ -46,11 +46,11 @@ def multiple(value: float, of: int, low: int, high: int) -> int:
 def default_settings(scale: Scale) -> Settings:
     # The widest that the time can train, and that the text can feed.
     width = min(
-        (416 if scale.by_character else 320) * scale.effort**0.27, 400 * (scale.characters / 1e6) ** 0.33
+        (368 if scale.by_character else 320) * scale.effort**0.27, 400 * (scale.characters / 1e6) ** 0.33
     )
     # Vectors for runs of characters are a large gain, but in a few epochs they learn the corpus by heart.
     grams = scale.encoding == "onehot" and scale.epochs(3 * width**2) < 3
-    width = multiple(width * (0.85 if grams else 1), 16, 64, 1024)
+    width = multiple(width * (0.9 if grams else 1), 16, 64, 1024)
     vocabulary, most_epochs = (0, 30) if scale.by_character else (_vocabulary(scale), 20)
     around = 20_000 if scale.by_character else token_width(width) * (5 * width + vocabulary)
     epochs = min(scale.epochs(3 * width**2 + around), scale.passes or most_epochs)

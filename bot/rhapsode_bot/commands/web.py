@@ -1,7 +1,6 @@
 """`rhapsode web`"""
 
 import logging
-import os
 import secrets
 import socket
 from collections.abc import Sequence
@@ -40,8 +39,6 @@ def web(
 
 
 def _serve(models: Sequence[Path], desk: Desk | None, listener: socket.socket) -> None:
-    # Before NumPy is imported. On a busy machine its threads wait for each other at every character.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from rhapsode_bot.web.app import LARGEST_REQUEST, create_app
     from rhapsode_bot.web.studio import Studio
 

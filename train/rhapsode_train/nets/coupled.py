@@ -33,7 +33,7 @@ class Coupled(Part):
         self, x: Tensor, state: list[Tensor], cues: Tensor, training: bool
     ) -> tuple[Tensor, list[Tensor]]:
         kernel = self.drop(self.weight("recurrent"), training=training)
-        outputs, memory = _run(ops.swapaxes(x, 0, 1), kernel, *state)
+        outputs, memory = run(ops.swapaxes(x, 0, 1), kernel, *state)
         return ops.swapaxes(outputs, 0, 1), [outputs[-1], memory]
 
 
@@ -52,7 +52,7 @@ def _put(sequence: Tensor, position: Tensor, value: Tensor) -> Tensor:
 
 
 @ops.custom_gradient  # type: ignore[untyped-decorator]
-def _run(x: Tensor, kernel: Tensor, hidden: Tensor, memory: Tensor) -> tuple[Any, Any]:
+def run(x: Tensor, kernel: Tensor, hidden: Tensor, memory: Tensor) -> tuple[Any, Any]:
     """`x` is (time, rows, 4 * width). No gradient passes through the state, in or out."""
     trace = _forward(x, kernel, hidden, memory)
 

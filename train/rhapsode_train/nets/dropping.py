@@ -16,8 +16,14 @@ class Dropping(keras.layers.Layer):  # type: ignore[misc]
     def call(self, x: Tensor, training: bool = False) -> Tensor:
         if not (training and self.rate):
             return x
-        noise = ops.arange(math.prod(x.shape), dtype="int32") + keras.random.randint((), 0, 2**30, seed=self.seeds)
-        for odd in (747_796_405, 277_803_737, 1_597_334_677):  # The products wrap round, as they are meant to.
+        noise = ops.arange(math.prod(x.shape), dtype="int32") + keras.random.randint(
+            (), 0, 2**30, seed=self.seeds
+        )
+        for odd in (
+            747_796_405,
+            277_803_737,
+            1_597_334_677,
+        ):  # The products wrap round, as they are meant to.
             noise = ops.bitwise_xor(noise, ops.bitwise_right_shift(noise, 15)) * odd
         kept = ops.reshape(noise >= int((self.rate - 0.5) * 2**32), x.shape)
         return ops.where(kept, x * (1 / (1 - self.rate)), 0.0)

@@ -58,7 +58,12 @@ class Embedding(Part):
 
 class Grams(Part):
     def make(self, layer: Layer, width: int, context: Context) -> None:
-        self.add("table", np.zeros((layer.options["buckets"], width)), _TABLE_SCALE, trainable=context.settings.grams)
+        self.add(
+            "table",
+            np.zeros((layer.options["buckets"], width)),
+            _TABLE_SCALE,
+            trainable=context.settings.grams,
+        )
 
     def forward(
         self, x: Tensor, state: list[Tensor], cues: Tensor, training: bool

@@ -1,0 +1,173 @@
+"""How well models learn: by encoding, against the original recipe, by preset, and from little or much text."""
+
+import random
+
+import posts
+import rhapsode
+import rhapsode_corpora
+from measuring import WORK, Texts, five_minutes, run, seconds_of, table, trained, written
+from rhapsode_train.presets import PRESETS
+
+_SLICE = 20_000  # Characters of the test text, for models that take a whole window for each.
+
+
+def _bits(model, text: str) -> float:
+    return rhapsode.load(model).score(text.strip()).bits_per_char
+
+
+def _pace(model) -> float:
+    """Characters learnt from in a second."""
+    loaded = rhapsode.load(model)
+    last = loaded.training.history[-1]
+    return last.epochs * loaded.corpus.characters / last.seconds
+
+
+def quality(corpora: list[Texts]) -> None:
+    def row(texts: Texts) -> list[str]:
+        brief = trained(f"{texts.name}-brief", texts.train, "--minutes", 0.2)
+        models = [brief, *(five_minutes(texts, each) for each in ("features", "onehot", "subword"))]
+        return [texts.name, *(f"{_bits(model, texts.test.read_text('utf-8')):.3f}" for model in models)]
+
+    table(
+        ["Bits a character", "features, 12 s", "features, 5 min", "onehot, 5 min", "subword, 5 min"],
+        map(row, corpora),
+    )
+
+
+def original(corpora: list[Texts]) -> None:
+    texts = corpora[0]
+    old, new = (
+        trained(f"{texts.name}-original", texts.train, "--preset", "original", "--minutes", 5),
+        five_minutes(texts),
+    )
+    test = texts.test.read_text("utf-8")[:_SLICE]
+
+    def writing(model) -> float:
+        loaded = rhapsode.load(model)
+        return 31 * 64 / seconds_of(lambda: loaded.sample(count=31, length=64))
+
+    rows = [
+        ["Bits a character after 5 min", f"{_bits(old, test):.3f}", f"{_bits(new, test):.3f}", ""],
+        *(
+            [
+                name,
+                f"{(before := figure(old)):,.0f}",
+                f"{(after := figure(new)):,.0f}",
+                f"{after / before:.0f}×",
+            ]
+            for name, figure in (
+                ("Characters learnt a second", _pace),
+                ("Characters sampled a second", writing),
+            )
+        ),
+    ]
+    table([texts.name, "--preset original", "default", "Ratio"], rows)
+
+
+def presets(corpora: list[Texts]) -> None:
+    """One minute each. All see lower-case text without digits, which some presets would make of it anyway."""
+    texts = corpora[-1]
+    cleaning = PRESETS["bilstm-char"].cleaning
+    train = written(f"{texts.name}.plain.txt", cleaning.apply(texts.train.read_text("utf-8")))
+    test = cleaning.apply(texts.test.read_text("utf-8"))[:_SLICE]
+    cases = [
+        (name, encoding)
+        for name, preset in PRESETS.items()
+        for encoding in preset.encodings[: 4 if name == "default" else 1]
+    ]
+
+    def row(name: str, encoding: str) -> list[str]:
+        path = trained(
+            f"{texts.name}-{name}-{encoding}", train, "--preset", name, "--encoding", encoding, "--minutes", 1
+        )
+        model, length = rhapsode.load(path), 32 if name == "original" else 256
+        speed = 64 * length / seconds_of(lambda: model.sample(count=64, length=length), times=1)
+        return [
+            name,
+            encoding,
+            f"{model.training.parameters:,}",
+            f"{_bits(path, test):.2f}",
+            f"{round(speed, -2):,.0f}",
+        ]
+
+    table(
+        [
+            f"Preset, 1 min on {texts.name}",
+            "Encoding",
+            "Parameters",
+            "Bits a character",
+            "Characters a second",
+        ],
+        (row(*case) for case in cases),
+    )
+
+
+def composed(corpora: list[Texts]) -> None:
+    figures = posts.measure(five_minutes(corpora[0]), rhapsode_corpora.read([corpora[0].train]))
+    table(
+        [f"500 posts, {corpora[0].name}", ""],
+        ([name, f"{value:.4g}"] for name, value in figures.items() if value is not None),
+    )
+
+
+def small(corpora: list[Texts]) -> None:
+    """The last corpus cut short, alone and starting from the first one's model."""
+    texts, base = corpora[-1], five_minutes(corpora[0])
+    whole = texts.train.read_text("utf-8")
+    test = whole[-20_000:]  # It follows the slices, as an owner's next posts follow the last.
+
+    def row(size: int, *options: object) -> list[str]:
+        corpus = written(f"{texts.name}-{size}.txt", whole[-20_000 - size : -20_000])
+        model = trained(f"{texts.name}-{size}{'-from' if options else ''}", corpus, *options)
+        figures = posts.measure(model, rhapsode_corpora.read([corpus]), 200)
+        seconds = rhapsode.load(model).training.history[-1].seconds
+        start = corpora[0].name if options else "nothing"
+        return [
+            f"{size:,}",
+            start,
+            f"{seconds:.0f}",
+            f"{_bits(model, test):.3f}",
+            f"{figures['no_invented_word']:.1%}",
+            figures["copies"],
+        ]
+
+    heading = [
+        f"Characters of {texts.name}",
+        "Starting from",
+        "Seconds",
+        "Bits a character",
+        "No invented word",
+        "Copies",
+    ]
+    table(heading, (row(*case) for case in ((150_000,), (50_000,), (50_000, "--from", base))))
+
+
+def scale(corpora: list[Texts]) -> None:
+    """The larger text is ten shufflings of each line's words, so that it has ten times the phrases too."""
+    lines, rng = corpora[0].train.read_text("utf-8").split("\n"), random.Random(0)
+    mixed = (" ".join(rng.sample(words := line.split(), len(words))) for line in lines * 10)
+
+    def row(corpus) -> list[object]:
+        cost = run(
+            "rhapsode",
+            "train",
+            WORK / "scale.h5",
+            corpus,
+            "--encoding",
+            "onehot",
+            "--minutes",
+            0.1,
+            "--force",
+        )
+        sampling = run("rhapsode", "sample", WORK / "scale.h5", "--length", 100, times=3)
+        return [
+            f"{corpus.stat().st_size / 1e6:.0f} MB",
+            f"{cost.seconds - 6:.1f} s",
+            f"{cost.megabytes:.0f} MB",
+            sampling,
+        ]
+
+    table(
+        ["Corpus", "Start-up and save", "Peak memory", "One sample"],
+        map(row, (corpora[0].train, written("tenfold.txt", "\n".join(mixed)))),
+    )

@@ -1,0 +1,116 @@
+"""What the benchmarks share: timing a whole process, the texts, the models, and printing a table."""
+
+import os
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import rhapsode_corpora
+
+ROOT = Path(__file__).resolve().parent.parent
+WORK = ROOT / "models/bench"  # Models are kept, so that one part can use another's. Delete it to start anew.
+BIN = Path(sys.executable).parent
+# A child's peak memory starts at its parent's, so a bare Python starts the command and reports on it.
+_METER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ), 0)
+os.write(int(sys.argv[1]), f"{time.perf_counter() - start} {usage.ru_maxrss}".encode())
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+    output: str
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+
+
+@dataclass(frozen=True)
+class Texts:
+    name: str
+    train: Path
+    test: Path
+
+
+def run(program: str, *arguments: object, stdin: str = "", times: int = 1) -> Cost:
+    """The median cost of a program of this environment, from a cold process."""
+    costs = []
+    for _ in range(times):
+        reading, writing = os.pipe()
+        command = [sys.executable, "-S", "-c", _METER, str(writing), BIN / program, *map(str, arguments)]
+        done = subprocess.run(command, input=stdin.encode(), capture_output=True, pass_fds=[writing])
+        os.close(writing)
+        if done.returncode:
+            raise SystemExit(f"{program} {arguments} failed:\n{done.stderr.decode()}")
+        with os.fdopen(reading) as meter:
+            seconds, peak = map(float, meter.read().split())
+        costs.append(
+            Cost(seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024), done.stdout.decode())
+        )
+    return sorted(costs, key=lambda cost: cost.seconds)[times // 2]
+
+
+def seconds_of(action, times: int = 3) -> float:
+    """The median, in this process."""
+    taken = []
+    for _ in range(times):
+        start = time.perf_counter()
+        action()
+        taken.append(time.perf_counter() - start)
+    return statistics.median(taken)
+
+
+def written(name: str, text: str) -> Path:
+    WORK.mkdir(parents=True, exist_ok=True)
+    (WORK / name).write_text(text, "utf-8")
+    return WORK / name
+
+
+def texts_in(folder: Path | None) -> list[Texts]:
+    """Each NAME.train.txt of a folder with its NAME.test.txt, or else the Bible less every twentieth chapter."""
+    if folder:
+        names = sorted(path.name.removesuffix(".train.txt") for path in folder.glob("*.train.txt"))
+        if not names:
+            raise SystemExit(
+                f"{folder} has no NAME.train.txt. It needs one, and a NAME.test.txt, for each corpus."
+            )
+        return [Texts(name, folder / f"{name}.train.txt", folder / f"{name}.test.txt") for name in names]
+    heading, *chapters = re.split(r"(?m)^(?=\(\d+\)$)", rhapsode_corpora.read(["kjv"]).texts[0])
+    train = heading + "".join(chapter for n, chapter in enumerate(chapters) if n % 20 != 10)
+    return [
+        Texts(
+            "builtin",
+            written("builtin.train.txt", train),
+            written("builtin.test.txt", "".join(chapters[10::20])),
+        )
+    ]
+
+
+def trained(name: str, corpus: Path, *options: object) -> Path:
+    model = WORK / f"{name}.h5"
+    if not model.exists():
+        print(f"Training {name}…", file=sys.stderr)
+        run("rhapsode", "train", WORK / "unfinished.h5", corpus, "--force", "--seed", 0, *options)
+        (WORK / "unfinished.h5").rename(model)
+    return model
+
+
+def five_minutes(texts: Texts, encoding: str = "features") -> Path:
+    return trained(f"{texts.name}-{encoding}", texts.train, "--encoding", encoding, "--minutes", 5)
+
+
+def table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Markdown, a row at a time as each is measured."""
+    print(f"\n| {' | '.join(heading)} |\n{'|---' * len(heading)}|", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)

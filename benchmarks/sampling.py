@@ -1,0 +1,50 @@
+"""Sampling beside markovify, which is what such bots have used, on the same corpus in the same run."""
+
+import statistics
+import time
+
+import markovify
+
+import rhapsode
+from measuring import ROOT, Texts, five_minutes, run, table
+
+# Of markovify's two ways to split a corpus, this is the quicker and the smaller.
+_ONE_POST = """
+import sys, markovify
+print(markovify.NewlineText(open(sys.argv[1], encoding="utf-8").read()).make_short_sentence(280))
+"""
+
+
+def _speed(write) -> float:
+    start = time.perf_counter()
+    characters = sum(map(len, write()))
+    return characters / (time.perf_counter() - start)
+
+
+def beside_markovify(corpora: list[Texts]) -> None:
+    texts = corpora[0]
+    chain = markovify.NewlineText(texts.train.read_text("utf-8")).compile()
+    theirs = run("python", "-c", _ONE_POST, texts.train, times=5)
+
+    def row(encoding: str) -> list[object]:
+        path = five_minutes(texts, encoding)
+        model = rhapsode.load(path)
+        pairs = [  # In turn, so that both meet the same machine.
+            (
+                _speed(lambda: model.sample(count=256)),
+                _speed(lambda: [chain.make_sentence() or "" for _ in range(200)]),
+            )
+            for _ in range(5)
+        ]
+        ours, peer = map(statistics.median, zip(*pairs, strict=True))
+        cold = run("rhapsode", "compose", path, times=5)
+        return [
+            encoding,
+            f"{round(ours, -2):,.0f} against {round(peer, -2):,.0f}: {ours / peer:.1f}×",
+            f"{cold.seconds:.2f} s against {theirs.seconds:.2f}: {cold.seconds / theirs.seconds:.2f}",
+            f"{cold.megabytes:.0f} MB against {theirs.megabytes:.0f}: {cold.megabytes / theirs.megabytes:.2f}",
+            f"{run('train-rnn.py', '--predict', path, ROOT / 'seeds.txt', times=5).seconds:.2f} s",
+        ]
+
+    heading = [texts.name, "Characters a second", "Cold start to one post", "Its memory", "--predict"]
+    table(heading, map(row, ("features", "onehot", "subword")))

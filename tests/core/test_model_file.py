@@ -1,0 +1,68 @@
+import json
+import shutil
+
+import h5py
+import pytest
+
+import rhapsode
+from rhapsode import modelfile
+from rigged import chain
+
+SENTENCE = "And the people went up out of the land, and they came unto the well."
+
+
+def test_a_format_1_model_opens_whole(cli, model_path, tmp_path):
+    """Every release must pass this with the same file and the same figures."""
+    shutil.copy(model_path, "alone.h5")
+    (tmp_path / "text.txt").write_text(SENTENCE)
+    assert json.loads(cli("eval", "alone", "text.txt", "--json").out)["bits_per_char"] == pytest.approx(
+        1.2275, abs=1e-3
+    )
+    model = rhapsode.load("alone")
+    assert model.fingerprints.copied("In the beginning God created the heaven and the earth.")
+    assert not model.fingerprints.copied(SENTENCE)
+    assert model.fingerprints.unknown_words("Pharaoh's telephone") == ["telephone"]
+    assert model.training.checkpoint.steps > 0 and modelfile.read_optimiser(model_path)
+
+
+def test_the_file_does_not_hold_the_corpus(model_path):
+    assert b"beginning" not in model_path.read_bytes()
+
+
+def _flipped(data):
+    return data[:100_000] + bytes(byte ^ 0xFF for byte in data[100_000:100_008]) + data[100_008:]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda d: d[: len(d) // 2], lambda d: b"", lambda d: b"Dear Sir\n", _flipped]
+)
+def test_a_damaged_or_foreign_file_gets_one_line(cli, model_path, tmp_path, damage):
+    (tmp_path / "bad.h5").write_bytes(damage(model_path.read_bytes()))
+    assert "not a Rhapsode model, or is damaged" in cli("sample", "bad.h5").refusal()
+
+
+@pytest.mark.parametrize(
+    ("attribute", "value", "said"),
+    [
+        ("layer_names", "dense_1", "Train again"),
+        ("rhapsode_format", 2, "Upgrade"),
+        ("title", "x", "not a Rhapsode"),
+    ],
+)
+def test_other_hdf5_files_are_told_apart(cli, attribute, value, said):
+    with h5py.File("other.h5", "w") as file:
+        file.attrs[attribute] = value
+    assert said in cli("sample", "other").refusal()
+
+
+def test_a_missing_model_names_the_way_to_make_one(cli):
+    assert "make train" in cli("sample", "models/kjv").refusal()
+
+
+def test_a_failed_save_leaves_the_old_file_and_no_other(tmp_path):
+    path = tmp_path / "m.h5"
+    modelfile.write(path, chain({"\n": "a", "a": "a"}), {})
+    with pytest.raises(AttributeError):
+        modelfile.write(path, chain({"\n": "b", "b": "b"}), {"unwritable": object()})
+    assert rhapsode.load(path).sample(length=3, invent_words=True) == ["aaa"]
+    assert list(tmp_path.iterdir()) == [path]
