@@ -24,6 +24,7 @@ _REDRAWS = 12  # Of one token, before an opening is given up.
 _TOKENS_A_SYLLABLE = 6  # At most, so that a model that only spells cannot go on for ever.
 _FLUENCY = 0.15  # How much an opening's own likelihood counts. It was drawn by that likelihood already.
 _FURTHER_TOKEN = 2.5  # Nats: a guess at what each token of a rhyme after its first will cost.
+_MARK_TEMPERATURE = 0.6  # For the punctuation that ends a line.
 _NO_STOP = 4.0  # Nats against a stanza that ends without a full stop.
 
 
@@ -155,7 +156,7 @@ class LineWriter:
             marks = [self._newline, *(ids[each] for each in STOPS + PAUSES * (not is_last) if each in ids)]
             chances = line.expects[marks]
             chances[0] -= _NO_STOP * is_last
-            token = marks[sampler.draw((chances - chances.max())[None], self.rng)[0]]
+            token = marks[sampler.draw((chances - chances.max())[None] / _MARK_TEMPERATURE, self.rng)[0]]
             rest, gain = (self._newline,), np.logaddexp.reduce(chances)
         return replace(line, ids=(*line.ids, token), weight=line.weight + float(gain)), rest
 
