@@ -29,7 +29,7 @@ def main(*parts: str, data: Path | None = None) -> None:
     Parameters
     ----------
     parts
-        Some of: quality, original, sampling, posts, small, scale, presets, interfaces, reading. Left out: all.
+        quality, original, sampling, posts, small, scale, presets, interfaces or reading. Left out: all.
     data
         A folder of NAME.train.txt and NAME.test.txt. Left out: the built-in Bible.
     """

@@ -1,4 +1,4 @@
-"""How well models learn: by encoding, against the original recipe, by preset, and from little or much text."""
+"""How well models learn: by encoding and preset, against the original, and from little or much text."""
 
 import random
 
@@ -37,7 +37,7 @@ def quality(corpora: list[Texts]) -> None:
 def original(corpora: list[Texts]) -> None:
     texts = corpora[0]
     old, new = (
-        trained(f"{texts.name}-original", texts.train, "--preset", "original", "--minutes", 5),
+        trained(f"{texts.name}-original", texts.train, "--preset", "original", "--minutes", 1),
         five_minutes(texts),
     )
     test = texts.test.read_text("utf-8")[:_SLICE]
@@ -65,7 +65,7 @@ def original(corpora: list[Texts]) -> None:
 
 
 def presets(corpora: list[Texts]) -> None:
-    """One minute each. All see lower-case text without digits, which some presets would make of it anyway."""
+    """Half a minute each. All see lower-case text without digits, which some presets would make of it anyway."""
     texts = corpora[-1]
     cleaning = PRESETS["bilstm-char"].cleaning
     train = written(f"{texts.name}.plain.txt", cleaning.apply(texts.train.read_text("utf-8")))
@@ -78,7 +78,7 @@ def presets(corpora: list[Texts]) -> None:
 
     def row(name: str, encoding: str) -> list[str]:
         path = trained(
-            f"{texts.name}-{name}-{encoding}", train, "--preset", name, "--encoding", encoding, "--minutes", 1
+            f"{texts.name}-{name}-{encoding}", train, "--preset", name, "--encoding", encoding, "--minutes", 0.5
         )
         model, length = rhapsode.load(path), 32 if name == "original" else 256
         speed = 64 * length / seconds_of(lambda: model.sample(count=64, length=length), times=1)
@@ -92,7 +92,7 @@ def presets(corpora: list[Texts]) -> None:
 
     table(
         [
-            f"Preset, 1 min on {texts.name}",
+            f"Preset, 30 s on {texts.name}",
             "Encoding",
             "Parameters",
             "Bits a character",

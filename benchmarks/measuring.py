@@ -77,7 +77,7 @@ def written(name: str, text: str) -> Path:
 
 
 def texts_in(folder: Path | None) -> list[Texts]:
-    """Each NAME.train.txt of a folder with its NAME.test.txt, or else the Bible less every twentieth chapter."""
+    """Each NAME.train.txt of a folder with its NAME.test.txt, or else the Bible split by chapters."""
     if folder:
         names = sorted(path.name.removesuffix(".train.txt") for path in folder.glob("*.train.txt"))
         if not names:

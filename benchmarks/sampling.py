@@ -42,7 +42,8 @@ def beside_markovify(corpora: list[Texts]) -> None:
             encoding,
             f"{round(ours, -2):,.0f} against {round(peer, -2):,.0f}: {ours / peer:.1f}×",
             f"{cold.seconds:.2f} s against {theirs.seconds:.2f}: {cold.seconds / theirs.seconds:.2f}",
-            f"{cold.megabytes:.0f} MB against {theirs.megabytes:.0f}: {cold.megabytes / theirs.megabytes:.2f}",
+            f"{cold.megabytes:.0f} MB against {theirs.megabytes:.0f}: "
+            f"{cold.megabytes / theirs.megabytes:.2f}",
             f"{run('train-rnn.py', '--predict', path, ROOT / 'seeds.txt', times=5).seconds:.2f} s",
         ]
 

@@ -77,9 +77,7 @@ def continuations(model: "Model", prompts: Sequence[str], count: int, options: S
     if unknown := model.unreadable("\n".join(prompts)):
         say(f"The model has never seen {' '.join(unknown[:12])}, and read the seed as nearly as it could.")
     if not (options.rhyme or options.syllables) and (short := sum(len(s) < options.length for s in samples)):
-        say(
-            f"{short} of {count} samples ended early: the model kept copying its corpus. Train it on more text."
-        )
+        say(f"{short} of {count} samples ended early: the model kept copying its corpus. Give it more text.")
     return [prompt + text for prompt, text in zip(cycle(prompts), samples)] if with_seed else samples
 
 

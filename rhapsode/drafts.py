@@ -1,4 +1,4 @@
-"""A sample as it grows: it spells as the corpus does, counts its verses, and takes back what it has copied."""
+"""A sample as it grows: it spells as the corpus does, counts its verses, and takes back copies."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from rhapsode.units import VERSE_NUMBER, WORD
 _ATTEMPTS = 12  # At one sentence. A model that fails so often has its corpus by heart, and its sample ends.
 _LOOK_BACK = 400  # Tokens that the copy check is shown before the new ones.
 _ENDS_UNIT = regex.compile(rf"[\n{BOUNDARY}\p{{STerm}}…]")
-# From the last token checked: only a line end after a stop, or only a verse number. That is two checks in three.
+# From the last token checked on: a stop and a line end, or a verse number. That is two checks in three.
 _NOTHING_NEW = re.compile(r"[.?!]\s+|\n+\d{1,3}\.")
 _LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
 _ANY_SPELLING = "?"  # In place of a word so far: the seed broke off in an unknown word, which may end anyhow.
@@ -58,6 +58,9 @@ class Rules:
 
 class TextDraft:
     """Continues `seed`, which the network has read but for its last token, for `length` characters."""
+
+    last: int
+    temperature: float
 
     def __init__(
         self, rules: Rules, seed: list[int], *, spaced: bool, length: int, temperature: float, spells: bool
@@ -151,5 +154,5 @@ class TextDraft:
 
 
 def recited(drafts: Sequence[TextDraft]) -> bool:
-    """Whether nearly all that was drawn was a copy. What is left is then slips of the tongue, not new text."""
+    """Whether nearly all that was drawn was a copy. The rest is then slips of the tongue, not new text."""
     return sum(draft.copies for draft in drafts) > _ATTEMPTS + 4 * sum(draft.originals for draft in drafts)

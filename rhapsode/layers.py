@@ -75,7 +75,7 @@ POINTWISE: dict[str, Callable[[Layer, Array], Array]] = {
 }
 
 
-# Recurrent cells: (projected input of one position, recurrent kernel, state) -> state, whose first is the output.
+# Recurrent cells: (one position's projected input, recurrent kernel, state) -> state, output first.
 
 
 def _rnn(x: Array, kernel: Array, state: State) -> State:

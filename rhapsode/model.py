@@ -12,6 +12,7 @@ import numpy as np
 from rhapsode import evaluator, sampler
 from rhapsode.arrays import Ids
 from rhapsode.cores import one_blas_thread, side_by_side
+from rhapsode.dice import Dice
 from rhapsode.drafts import Rules, TextDraft, recited
 from rhapsode.encodings import Encoding
 from rhapsode.encodings.base import BOUNDARY_ID
@@ -67,7 +68,7 @@ class Model:
                 return stanzas.write(self, prompts, Form.of(rhyme, syllables), temperature, top_p, seed)
         spells = self.encoding.joins_plainly and not (invent_words or self.corpus.is_word_list)
 
-        def write(batch: tuple[list[str], np.random.Generator]) -> list[str]:
+        def write(batch: tuple[list[str], Dice]) -> list[str]:
             seeds = [self.read(prompt) for prompt in batch[0]]
             drafts = [
                 TextDraft(
@@ -83,11 +84,11 @@ class Model:
 
         if temperature == 0:  # One prompt has one answer, even where a copy must be drawn again by chance.
             distinct = list(dict.fromkeys(prompts))
-            written = side_by_side(write, [([prompt], np.random.default_rng(0)) for prompt in distinct])
+            written = side_by_side(write, [([prompt], Dice(0)) for prompt in distinct])
             return [written[distinct.index(prompt)][0] for prompt in prompts]
-        batches = _in_batches(prompts)
-        rngs = np.random.default_rng(seed).spawn(len(batches))
-        return list(chain.from_iterable(side_by_side(write, list(zip(batches, rngs, strict=True)))))
+        dice = Dice(seed)
+        batches = [(batch, Dice(dice.getrandbits(64))) for batch in _in_batches(prompts)]
+        return list(chain.from_iterable(side_by_side(write, batches)))
 
     def score(self, documents: str | Sequence[str]) -> evaluator.Score:
         """How well the model predicts a text, once that is cleaned as its corpus was."""

@@ -98,7 +98,7 @@ def _opened(given: str | os.PathLike[str]) -> Iterator[Any]:
                 yield file
         except (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError) as error:
             raise ModelError(
-                f"{path} is not a Rhapsode model, or is damaged or cut short. Copy it again, or run '{_TRAIN}'."
+                f"{path} is not a Rhapsode model, or is damaged. Copy it again, or run '{_TRAIN}'."
             ) from error
 
 

@@ -1,4 +1,4 @@
-"""Draws tokens from a step function for many rows at once. It knows nothing of text: each row's draft does."""
+"""Draws tokens from a step function for many rows at once. Only each row's draft knows about text."""
 
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from rhapsode.arrays import Array, Ids
+from rhapsode.dice import Dice
 from rhapsode.layers import State
 
 Step = Callable[[Ids, State], tuple[Array, State]]
@@ -30,9 +31,7 @@ class Draft(Protocol):
     def offer(self, token: int) -> Verdict: ...
 
 
-def fill(
-    drafts: Sequence[Draft], step: Step, state: State, banned: Ids, top_p: float, rng: np.random.Generator
-) -> None:
+def fill(drafts: Sequence[Draft], step: Step, state: State, banned: Ids, top_p: float, dice: Dice) -> None:
     """Offer tokens to each draft until it finishes. `state` has a row for each."""
     settled = [array.copy() for array in state]
     while drafts:
@@ -41,12 +40,12 @@ def fill(
         logits[:, banned] = -np.inf
         scores = temper(logits, np.array([draft.temperature for draft in drafts], np.float32), top_p)
         finished = []
-        for row, (draft, token) in enumerate(zip(drafts, draw(scores, rng).tolist(), strict=True)):
+        for row, (draft, token) in enumerate(zip(drafts, draw(scores, dice).tolist(), strict=True)):
             verdict = draft.offer(token)
             if verdict is Verdict.GO_ON:
                 continue
             if verdict is Verdict.REFUSE:
-                verdict = _offer_others(draft, scores[row], rng)
+                verdict = _offer_others(draft, scores[row], dice)
             if verdict is Verdict.SETTLE:
                 _copy_row(row, state, settled)
             elif verdict is Verdict.REWIND:
@@ -69,23 +68,21 @@ def temper(logits: Array, temperatures: Array, top_p: float) -> Array:
     return scores
 
 
-def draw(scores: Array, rng: np.random.Generator) -> Ids:
+def draw(scores: Array, dice: Dice) -> Ids:
     """One token for each row."""
     mass = np.exp(scores).cumsum(1)
-    # Dice in (0, 1], so that a token of no probability is never the first to reach them.
-    dice = 1 - rng.random((len(mass), 1), np.float32)
-    tokens: Ids = (mass >= dice * mass[:, -1:]).argmax(1)
+    tokens: Ids = (mass >= dice.shares(len(mass))[:, None] * mass[:, -1:]).argmax(1)
     return tokens
 
 
-def in_random_order(scores: Array, rng: np.random.Generator) -> Iterator[int]:
+def in_random_order(scores: Array, dice: Dice) -> Iterator[int]:
     """One row's possible tokens, as if drawn one after another without being put back."""
-    order = np.argsort(-(scores + rng.gumbel(size=len(scores))))
-    return iter(order[: np.isfinite(scores).sum()].tolist())
+    order = np.argsort(-(scores + dice.gumbel(len(scores))))
+    yield from order[: np.isfinite(scores).sum()].tolist()
 
 
-def _offer_others(draft: Draft, scores: Array, rng: np.random.Generator) -> Verdict:
-    verdicts = map(draft.offer, in_random_order(scores, rng))
+def _offer_others(draft: Draft, scores: Array, dice: Dice) -> Verdict:
+    verdicts = map(draft.offer, in_random_order(scores, dice))
     return next((verdict for verdict in verdicts if verdict is not Verdict.REFUSE), Verdict.FINISH)
 
 

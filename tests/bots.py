@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
 
 import pytest
 
@@ -63,6 +64,7 @@ class ScriptedModel:
             raise ModelError(f"{path} is not a model. Train it again.")
         self.fingerprints = Fingerprints.of(["In the beginning was nothing much at all to speak of here."])
         self.supply, self.prompts = supply, []
+        self.training = SimpleNamespace(running=self.line.startswith("Half trained"))
 
     def sample(self, prompt, count, **_):
         self.prompts.append(prompt)

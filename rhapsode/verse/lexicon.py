@@ -70,9 +70,7 @@ class Lexicon:
             return Progress(finished, None if line.endswith(" ") else finished)
         if sound := self.sound(last):
             return Progress(finished, finished + sound.syllables)
-        may_become_one = self._dictionary.begins(last) and any(
-            map(self._fingerprints.begins_word, (last, last.capitalize()))
-        )
+        may_become_one = self._dictionary.begins(last) and self._fingerprints.begins_word(last.capitalize())
         return Progress(finished, None) if may_become_one else None
 
     def rhymes(self, words: Sequence[str], *, alone: bool = False) -> list[Rhyme]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from rhapsode import sampler
 from rhapsode.arrays import Array
+from rhapsode.dice import Dice
 from rhapsode.layers import State
 from rhapsode.verse.lexicon import PAUSES, STOPS, Lexicon, Progress, Rhyme
 
@@ -43,7 +44,7 @@ class LineWriter:
     model: "Model"
     lexicon: Lexicon
     top_p: float
-    rng: np.random.Generator
+    dice: Dice
 
     def write(
         self,
@@ -90,14 +91,16 @@ class LineWriter:
         scores = sampler.temper(allowed, np.full(len(lines), temperature, np.float32), self.top_p)
         # A line that the model wanted to end here would be padded out.
         goes_on = np.log1p(-np.exp(expected[:, self._newline]).clip(max=0.999))
-        for row, (line, token) in enumerate(zip(lines, sampler.draw(scores, self.rng).tolist(), strict=True)):
+        for row, (line, token) in enumerate(
+            zip(lines, sampler.draw(scores, self.dice).tolist(), strict=True)
+        ):
             for _ in range(_REDRAWS):
                 if progress := self._progress(line, token):
                     weight = line.weight + goes_on[row] + _FLUENCY * expected[row, token]
                     yield Line((*line.ids, token), progress.whole or 0, float(weight)), progress
                     break
                 scores[row, token] = np.finfo(np.float32).min
-                token = int(sampler.draw(scores[[row]] - scores[row].max(), self.rng)[0])
+                token = int(sampler.draw(scores[[row]] - scores[row].max(), self.dice)[0])
             else:
                 yield None
 
@@ -156,7 +159,7 @@ class LineWriter:
             marks = [self._newline, *(ids[each] for each in STOPS + PAUSES * (not is_last) if each in ids)]
             chances = line.expects[marks]
             chances[0] -= _NO_STOP * is_last
-            token = marks[sampler.draw((chances - chances.max())[None] / _MARK_TEMPERATURE, self.rng)[0]]
+            token = marks[sampler.draw((chances - chances.max())[None] / _MARK_TEMPERATURE, self.dice)[0]]
             rest, gain = (self._newline,), np.logaddexp.reduce(chances)
         return replace(line, ids=(*line.ids, token), weight=line.weight + float(gain)), rest
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from rhapsode.dice import Dice
 from rhapsode.encodings.words import with_capitals
 from rhapsode.errors import ModelError
 from rhapsode.layers import State
@@ -46,9 +47,9 @@ def write(
     model: "Model", prompts: Sequence[str], form: Form, temperature: float, top_p: float, seed: int | None
 ) -> list[str]:
     """A different stanza after each prompt. It opens with a line end if the prompt lacks one."""
-    rng = np.random.default_rng(seed if temperature else 0)
+    dice = Dice(seed if temperature else 0)
     poet = _Poet(
-        LineWriter(model, Lexicon(model), top_p, rng), form, min(max(temperature, _COLDEST), _HOTTEST)
+        LineWriter(model, Lexicon(model), top_p, dice), form, min(max(temperature, _COLDEST), _HOTTEST)
     )
     return [("\n" if prompt[-1:] not in ("", "\n") else "") + poet.stanza(prompt) for prompt in prompts]
 
@@ -95,7 +96,7 @@ class _Poet:
             rhymes = self.writer.lexicon.rhymes([each.last_word for each in partners], alone=counts[0] == 1)
             rhymes = [rhyme for rhyme in rhymes if rhyme.syllables < max(counts[0], 2)]
         lines = self.writer.write(state, counts, rhymes, temperature, is_last=not later)
-        luck = self.writer.rng.gumbel(0, temperature / 2, len(lines))
+        luck = self.writer.dice.gumbel(len(lines)) * temperature / 2
         merits = [
             line.weight + each - self._faults(line, verses) for line, each in zip(lines, luck, strict=True)
         ]

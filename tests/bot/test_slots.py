@@ -115,6 +115,16 @@ def test_a_retrained_model_is_picked_up_and_a_broken_one_leaves_the_old(stage, m
     assert (mastodon.texts[2], stage.health().problems) == ("A line from the new model.", ())
 
 
+def test_a_model_in_mid_training_does_not_replace_a_finished_one(stage, mastodon):
+    stage.set_up(mastodon).run(1)
+    (stage.folder / "model.h5").write_text("Half trained and babbling.")
+    stage.run(HOUR)
+    (stage.folder / "model.h5").write_text("A line from the new model.")
+    stage.run(HOUR)
+    assert len(mastodon.texts) == 3 and "Half trained and babbling." not in mastodon.texts
+    assert mastodon.texts[2] == "A line from the new model."
+
+
 def test_a_post_is_written_to_fit_the_servers_own_limit(stage, mastodon):
     mastodon.max_characters = 44
     stage.set_up(mastodon).run(3.5 * HOUR)

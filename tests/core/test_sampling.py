@@ -11,6 +11,7 @@ import pytest
 
 import rhapsode
 from rhapsode import sampler
+from rhapsode.dice import Dice
 from rhapsode.text import BOUNDARY
 from rigged import chain
 
@@ -38,14 +39,14 @@ def test_a_space_after_the_prompt_is_not_written_again():
 def test_draws_follow_the_odds_at_the_temperature():
     logits = np.log(np.tile(np.float32([0.6, 0.3, 0.1]), (40_000, 1)))
     scores = sampler.temper(logits, np.full(40_000, 0.5, np.float32), 1.0)
-    shares = np.bincount(sampler.draw(scores, np.random.default_rng(0))) / 40_000
+    shares = np.bincount(sampler.draw(scores, Dice(0))) / 40_000
     assert shares == pytest.approx(np.array([36, 9, 1]) / 46, abs=0.01)
 
 
 def test_top_p_keeps_the_fewest_tokens_that_reach_it():
     logits = np.log(np.tile(np.float32([0.15, 0.5, 0.05, 0.3]), (2000, 1)))
     scores = sampler.temper(logits, np.ones(2000, np.float32), 0.7)
-    assert set(sampler.draw(scores, np.random.default_rng(0)).tolist()) == {1, 3}
+    assert set(sampler.draw(scores, Dice(0)).tolist()) == {1, 3}
 
 
 def test_words_are_spelt_as_in_the_corpus():
@@ -80,7 +81,7 @@ def test_a_boundary_is_printed_as_two_blank_lines_never_as_nul():
 
 
 def test_verses_are_counted(model):
-    texts = model.sample(count=16, seed=0)
+    texts = model.sample(count=32, seed=0)
     numbers = [[re.match(r"(\d+)\. ", line) for line in text.split("\n")] for text in texts]
     steps = Counter(int(b[1]) - int(a[1]) for each in numbers for a, b in pairwise(each) if a and b)
     assert set(steps) == {1} and steps[1] > 50

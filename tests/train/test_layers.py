@@ -11,10 +11,7 @@ from rhapsode_train.presets import PRESETS
 from rhapsode_train.settings import Overrides
 from rhapsode_train.sizing import Scale
 
-TEXT = (
-    "the day is long, the night is deep,\nand all the little fishes sleep.\n\0we sing a song\nall summer long\n\0"
-    * 30
-)
+TEXT = "the day is long, the night is deep,\nand fishes sleep.\n\0we sing a song\nall summer long\n\0" * 30
 CASES = [(name, encoding, {}) for name, preset in PRESETS.items() for encoding in preset.encodings] + [
     ("default", "onehot", {"grams": True, "layers": 2}),
     ("default", "features", {"cell": "gru"}),

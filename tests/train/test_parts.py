@@ -1,6 +1,6 @@
 """The parts of training that need no Keras."""
 
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 import pytest
@@ -50,7 +50,7 @@ def test_new_characters_leave_the_old_numbers_alone():
 def test_streams_go_on_until_they_jump_and_cover_the_text():
     ids = np.arange(1, 4097)
     taken = list(islice(batches.streams(ids, 4, 8, 4, 0, np.random.default_rng(0)), 140))
-    for before, batch in zip(taken, taken[1:], strict=False):
+    for before, batch in pairwise(taken):
         assert (batch.targets == batch.inputs % 4096 + 1).all()
         assert (batch.inputs[:, 0] == before.targets[:, -1])[~batch.fresh].all()
     assert len(np.unique([batch.inputs for batch in taken])) > 0.97 * 4096

@@ -67,7 +67,9 @@ def test_3000_characters_of_several_scripts_with_nuls_train(cli):
 
 def test_a_memorised_corpus_is_never_posted(cli):
     lines = [
-        " ".join(random.Random(n).sample(["red", "fox", "owl", "ran", "far", "off", "the", "old", "mill", "by"], 8))
+        " ".join(
+            random.Random(n).sample(["red", "fox", "owl", "ran", "far", "off", "the", "old", "mill", "by"], 8)
+        )
         for n in range(4)
     ]
     Path("few.txt").write_text("".join(f"{line.capitalize()}.\n" for line in lines) * 120)

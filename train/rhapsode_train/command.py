@@ -67,7 +67,7 @@ def train(
     path, sources = modelfile.with_suffix(model), [corpus, *more]
     _check_length(minutes, epochs, seed)
     _check_target(path, resume=resume, force=force, base=base)
-    start = modelfile.read(path) if resume else base and modelfile.read(base)
+    start = modelfile.read(base or path) if resume or base else None
     if not (encoding or start) and preset in (None, "default") and set(sources) <= _READ_AS_SUBWORDS:
         encoding = "subword"
     recipe = plan.choose(preset, encoding, overrides, start)
@@ -96,5 +96,6 @@ def _check_target(path: Path, *, resume: bool, force: bool, base: Path | None) -
         raise UsageError(f"{path} is a folder. Choose another name for the model.")
     if path.exists() and not (resume or force):
         raise UsageError(
-            f"{path} exists. Add --resume to train it further or --force to replace it (with make: RESUME=1 or FORCE=1)."
+            f"{path} exists. Add --resume to train it further or --force to replace it "
+            "(with make: RESUME=1 or FORCE=1)."
         )

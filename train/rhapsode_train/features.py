@@ -27,8 +27,8 @@ def class_of(character: str) -> int:
 def table(alphabet: Sequence[str], earlier: Array | None = None) -> Array:
     """(characters, 5). The unknown character, which is the empty string, is all zeros.
 
-    `earlier` is the table of a model that knew the start of this alphabet. Its numbers stay, because that model
-    depends on them, and the new characters go in between.
+    `earlier` is the table of a model that knew the start of this alphabet. That model depends on its
+    numbers, so they stay, and the new characters go in between.
     """
     known = 0 if earlier is None else len(earlier)
     numbers = np.zeros((len(alphabet), 5), np.float32)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rhapsode import modelfile
-from rhapsode.arrays import Ids
+from rhapsode.arrays import Array, Ids
 from rhapsode.console import say
 from rhapsode.errors import ModelError, UsageError
 from rhapsode.fingerprints import Fingerprints
@@ -101,13 +101,13 @@ def train(job: Job, corpus: Corpus) -> Ending:
 def _introduce(job: Job, corpus: Corpus, facts: CorpusFacts) -> None:
     if job.resume and job.recipe.base and job.recipe.base.corpus.digest != facts.digest:
         raise UsageError(
-            f"{job.path} was trained on other text. Give it the same corpus, or a new name and --from {job.path}."
+            f"{job.path} was trained on other text. Give it the same corpus, or a new name and --from."
         )
     for line in corpus.summary():
         say(line)
     if facts.characters < _LITTLE_TEXT and not job.recipe.base and not facts.is_word_list:
         say(
-            f"{facts.characters:,} characters is too little text to learn a language from, so expect nonsense. "
+            f"{facts.characters:,} characters is too little text to learn a language: expect nonsense. "
             "Add more, or start --from a model of a larger corpus."
         )
 
@@ -120,9 +120,10 @@ def _fingerprints(job: Job, texts: list[str]) -> Fingerprints:
     return Fingerprints.of(texts).besides(base.fingerprints) if base else Fingerprints.of(texts)
 
 
-def _frequencies(ids: Ids, size: int) -> np.ndarray:
+def _frequencies(ids: Ids, size: int) -> Array:
     chunks = np.array_split(ids, len(ids) // 1_000_000 + 1)  # bincount would widen them all to 8 bytes.
-    return (sum(np.bincount(chunk, minlength=size) for chunk in chunks) + np.full(size, 0.1)) / len(ids)
+    counts: Array = np.sum([np.bincount(chunk, minlength=size) for chunk in chunks], 0)
+    return (counts + 0.1) / len(ids)
 
 
 def _budget(job: Job, plan: Plan, tokens: int) -> Budget:
@@ -187,9 +188,7 @@ def _conclude(job: Job, keeper: Keeper, ending: Ending, pacer: Pacer) -> None:
         )
         raise ModelError(f"The loss became NaN or ran away. {left}. Try a lower --learning-rate.")
     if ending is Ending.TURNED:
-        say(
-            "Stopped early: the held-out loss has turned, so the model had begun to learn its corpus by heart."
-        )
+        say("Stopped early: the held-out loss has turned, as the model began to learn by heart.")
     elif ending is Ending.DONE and not job.epochs and pacer.seconds < 0.9 * job.seconds:
         say("Finished early: this corpus has no more to teach. More text would help; more time would not.")
     more = " Add --resume to go on." if ending is Ending.INTERRUPTED else ""

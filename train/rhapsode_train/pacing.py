@@ -48,13 +48,15 @@ class Pacer:
         return peak * min(1 - progress, max((self.steps + 1) / max(warmup, 1), 5 * progress))
 
     def should_look(self) -> bool:
+        if self.progress > 0.95:
+            return False  # The last look is near.
         waited = self._clock() - self._looked
         if self.steps - self._look_steps >= self._budget.steps / _LOOKS:
             return True  # A small corpus can be overlearnt in moments.
         if not self._look_cost and waited > _FIRST_LOOK and self.progress < 0.5:
             return True
         due = self.progress - self._look_progress >= 1 / _LOOKS or waited > _LONGEST_UNSAVED
-        return due and waited > _WORK_TO_LOOK * self._look_cost and self.progress < 0.95
+        return due and waited > _WORK_TO_LOOK * self._look_cost
 
     def looked(self, since: float) -> None:
         """A look that began at `since`, on this run's own count of seconds, is over."""

@@ -1,7 +1,7 @@
 """The default preset's settings, from the size of the corpus and the time given.
 
-The constants were fitted on slices of the benchmark's training texts. They assume a nominal machine rather than
-measure this one, so that one command makes the same network everywhere.
+The constants were fitted on slices of the benchmark's training texts. They assume a nominal machine
+rather than measure this one, so that one command makes the same network everywhere.
 """
 
 import math
@@ -79,7 +79,7 @@ def token_width(width: int) -> int:
 
 
 def _batch(scale: Scale, epochs: float) -> tuple[int, int]:
-    """Tokens a step and streams. Some thousands of steps are enough, and a very small step is all overhead."""
+    """Tokens a step and streams. Some thousands of steps are enough, and a tiny one is all overhead."""
     tokens = max(epochs * scale.tokens / 4000, 1024)
     context = 32 if scale.by_character and tokens > 1400 else 16
     streams = multiple(tokens / context, 32, 64, 256 if scale.gpu else 64)

@@ -64,7 +64,7 @@ def run(x: Tensor, kernel: Tensor, hidden: Tensor, memory: Tensor) -> tuple[Any,
 
 
 def _forward(x: Tensor, kernel: Tensor, hidden: Tensor, memory: Tensor) -> _Trace:
-    time, rows, width = x.shape[0], *hidden.shape
+    time, (rows, width) = x.shape[0], hidden.shape
 
     def step(position: Tensor, carried: Any) -> Any:
         hidden, memory, (all_gates, hiddens, memories) = carried
@@ -83,7 +83,7 @@ def _forward(x: Tensor, kernel: Tensor, hidden: Tensor, memory: Tensor) -> _Trac
 
 
 def _backward(x: Tensor, kernel: Tensor, trace: _Trace, errors: Tensor) -> tuple[Tensor, Tensor]:
-    """The gradients of `x` and `kernel`. A name with `d_` is the gradient of the forward value of that name."""
+    """The gradients of `x` and `kernel`. `d_` marks the gradient of the forward value of that name."""
     time, rows, width = errors.shape
     transposed = ops.transpose(kernel)
 

@@ -34,7 +34,7 @@ class Part(keras.layers.Layer):  # type: ignore[misc]
 
     def __init__(self, layer: Layer, width: int, context: Context) -> None:
         super().__init__(autocast=False)
-        self.kind, self.option, self.width_out = layer.kind, layer.options.get, width
+        self.options, self.width_out = layer.options, width
         self._named: dict[str, tuple[Any, Any]] = {}
         self.make(layer, width, context)
         self.built = True
@@ -63,14 +63,14 @@ class Part(keras.layers.Layer):  # type: ignore[misc]
 
     def weight(self, name: str) -> Tensor:
         variable, scale = self._named[name]
-        # The reshape does nothing, but it makes TensorFlow's gradient of a look-up dense, which is far quicker.
+        # The reshape only makes TensorFlow's gradient of a look-up dense, which is quicker than sparse.
         return keras.ops.reshape(variable * scale, variable.shape)
 
     def export(self) -> dict[str, Array]:
         return {name: keras.ops.convert_to_numpy(self.weight(name)) for name in self._named}
 
     def load(self, weights: dict[str, Array]) -> None:
-        """Stored weights may be of a smaller vocabulary. They fill the start, and new tokens stay as they are."""
+        """Stored weights may be of a smaller vocabulary. They fill the start; new tokens stay as they are."""
         for name in weights.keys() & self._named.keys():
             (variable, scale), stored = self._named[name], weights[name]
             value = np.array(variable.numpy() * scale)

@@ -1,5 +1,7 @@
 """The layers without a state."""
 
+from collections.abc import Callable
+
 import numpy as np
 from keras import ops
 
@@ -23,7 +25,7 @@ class Dense(Part):
 
     def apply(self, x: Tensor, training: bool) -> Tensor:
         y = ops.matmul(x, self.weight("kernel")) + self.weight("bias")
-        return ops.relu(y) if self.option("activation") == "relu" else y
+        return ops.relu(y) if self.options.get("activation") == "relu" else y
 
 
 class Output(Part):
@@ -34,7 +36,7 @@ class Output(Part):
         self.add("bias", np.log(context.frequencies))  # The first guess is how common each token is.
         if layer.options.get("tied"):
             embedding = context.parts[0]
-            self.kernel = lambda: ops.transpose(embedding.weight("table")) * width**-0.5
+            self.kernel: Callable[[], Tensor] = lambda: ops.transpose(embedding.weight("table")) * width**-0.5
         else:
             self.add("kernel", random_kernel(context.rng, width, self.width_out, 0.1))
             self.kernel = lambda: self.weight("kernel")

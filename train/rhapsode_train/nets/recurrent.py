@@ -61,7 +61,7 @@ class Attention(Part):
         self.add("merge", random_kernel(rng, width, width, 0.3))
         self.add("expand", random_kernel(rng, width, 2 * width))
         self.add("contract", random_kernel(rng, 2 * width, width, 0.3))
-        # A learnt liking for each distance tells it the order. Some heads start near-sighted, some far-sighted.
+        # A learnt liking for each distance tells it the order. Heads start near- to far-sighted.
         slopes = 2.0 ** np.linspace(0, -5, heads)[:, None]
         self.add("nearness", -slopes * np.arange(layer.options["context"]) / 8, 8.0)
         self.drop = Dropping(context.settings.dropout)
@@ -71,10 +71,10 @@ class Attention(Part):
     ) -> tuple[Tensor, list[Tensor]]:
         rows, time, _ = x.shape
         mixed = ops.matmul(unit_length(x), self.weight("attend"))
-        mixed = ops.transpose(ops.reshape(mixed, (rows, time, 3, self.option("heads"), -1)), (2, 0, 3, 1, 4))
+        mixed = ops.transpose(ops.reshape(mixed, (rows, time, 3, self.options["heads"], -1)), (2, 0, 3, 1, 4))
         queries, *fresh = ops.unstack(mixed)  # each (rows, heads, time, head width)
         keys, values = (ops.concatenate(pair, 2) for pair in zip(state, fresh, strict=True))
-        distance, visible = attention_band(time, self.option("context"))
+        distance, visible = attention_band(time, self.options["context"])
         liking = ops.where(visible, ops.take(self.weight("nearness"), distance, 1), -1e9)
         scores = ops.matmul(queries, ops.swapaxes(keys, 2, 3)) * queries.shape[-1] ** -0.5 + liking
         attended = ops.reshape(ops.swapaxes(ops.matmul(ops.softmax(scores), values), 1, 2), x.shape)

@@ -21,7 +21,11 @@ class Soap(keras.optimizers.Optimizer):  # type: ignore[misc]
     def build(self, variables: Any) -> None:
         super().build(variables)
         self.means, self.squares = self.add_optimizer_variables(variables, ["mean", "square"])
-        self.covariances, self.bases, self.turned = [], [], {}
+        self.covariances: list[Any] = []
+        self.bases: list[Any] = []
+        self.turned: dict[
+            int, int
+        ] = {}  # From the place of a kernel among the variables to that of its basis.
         for index, variable in enumerate(variables):
             if variable.name in ("kernel", "recurrent"):
                 self.turned[index] = len(self.bases)

@@ -1,4 +1,4 @@
-"""An embedding in which tokens that look alike share part of their vectors, so a rare one learns from the rest."""
+"""An embedding in which tokens that look alike share parts, so that a rare one learns from the rest."""
 
 from collections.abc import Sequence
 
