@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from rhapsode.console import say
 from rhapsode.errors import RhapsodeError
@@ -53,6 +53,10 @@ def _run(app: App, arguments: Sequence[str]) -> int:
     try:
         status = app(arguments, exit_on_error=False, print_error=False, result_action="return_value")
         sys.stdout.flush()
+    except UnusedCliTokensError as error:
+        extra = " ".join(error.unused_tokens or ())
+        say(f'rhapsode: This command has no place for "{extra}". Is an option\'s name missing? See --help.')
+        return 2
     except CycloptsError as error:
         say(f"rhapsode: {' '.join(str(error).split())} See --help.")
         return 2
@@ -86,8 +90,8 @@ def train_rnn() -> int:
     if mode == "--train":
         return main(["train", *arguments])
     if mode == "--predict":
-        predict = {"predict": ("rhapsode_corpora.predict:predict", "Continue the seeds.")}
-        return _run(_app("train-rnn.py", "", predict), ["predict", *arguments])
+        predict = {mode: ("rhapsode_corpora.predict:predict", "Continue the seeds.")}
+        return _run(_app("train-rnn.py", "", predict), [mode, *arguments])
     if mode in ("-h", "--help"):
         print(_TRAIN_RNN_USAGE)
         return 0

@@ -79,20 +79,21 @@ def compose(
             syllables=syllables,
         )
 
-    reasons = _gather(draw, sift, sieve, count)
+    # Stanzas are slow to write and come finished, so there is little to choose between them.
+    reasons = _gather(draw, sift, sieve, count, choice=1 if rhyme or syllables else 2)
     if not sieve.kept:
         raise NothingToPost(reasons)
     return sieve.best(count)
 
 
 def _gather(
-    draw: Callable[[int], list[str]], sift: Callable[[str], str | None], sieve: Sieve, count: int
+    draw: Callable[[int], list[str]], sift: Callable[[str], str | None], sieve: Sieve, count: int, choice: int
 ) -> Counter[str]:
     """Sift batches until `count` posts start differently, or no more come. Returns why samples failed."""
     reasons: Counter[str] = Counter()
     barren, allowance = 0, _SAMPLES_A_POST * count + _LARGEST_BATCH
     while (had := sieve.openings) < count and barren < _BARREN_ROUNDS and allowance > 0:
-        batch = min(max(2 * (count - had), _SMALLEST_BATCH << barren), _LARGEST_BATCH)
+        batch = min(max(choice * (count - had), _SMALLEST_BATCH << barren), _LARGEST_BATCH)
         reasons.update(filter(None, map(sift, draw(batch))))
         barren = barren + 1 if sieve.openings == had else 0
         allowance -= batch

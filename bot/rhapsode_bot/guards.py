@@ -62,6 +62,8 @@ class Guards:
         reading = Reading.of(text)
         if built_in("slurs").occurs_in(reading):
             return "holds a slur"
+        if built_in("abuse").occurs_in(reading):
+            return "holds abuse or a threat"
         if self._banned.occurs_in(reading):
             return "holds a banned word"
         if _is_hostile(reading) and any(_is_hostile(Reading.of(sentence)) for sentence in _sentences(text)):

@@ -20,11 +20,13 @@ from rhapsode.units import (
     text_start,
     verse_number,
 )
+from rhapsode_bot.titles import role_in_place
 
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")  # Unlike regex, re agrees with str.strip on what is space.
 _GOES_ON = regex.compile(r"(?r)(?:[,;:，、；：،؛—–-])[\p{Pe}\p{Pf}\p{Pi}\"']*$")
 _SMILEY = regex.compile(r" [:;]-?[()]$")
 _SHORT_FORM = regex.compile(r"\b(?!I\.|No\.)(?:\p{Lu}\p{Ll}{0,4}|\w\.\w)\.$")
+_INITIAL = regex.compile(r"(?<!\S)(?!I)\p{Lu}\.$")
 _CANNOT_OPEN = regex.compile(r"[,;:!?，、。\p{Pe}]|\.(?!\.\.)")
 _SEMICOLON = regex.compile(r"\w;\s")
 _SUBSTANCE = regex.compile(r"[\p{L}\p{So}]")
@@ -97,10 +99,16 @@ def lay_out(sample: str) -> Layout:
 
 
 def _units(sample: str) -> Iterator[Unit]:
-    position = 0
-    for found in _LINE.finditer(sample):
+    position, has_small_letters = 0, not sample.isupper()
+    for found, following in pairwise([*_LINE.finditer(sample), None]):
+        assert found is not None
         line, offset = found[0], found.start()
         role, verse, before = role_of(line), verse_number(line), _gap(sample[position:offset])
+        after = _gap(sample[found.end() : following.start() if following else None])
+        if role is Role.TEXT and has_small_letters and Gap.SPACE < after < Gap.DOCUMENT:
+            opens = before >= Gap.STANZA
+            next_line = following[0] if following else ""
+            role = role_in_place(line, next_line, opens_stanza=opens, is_stanza=opens and after is Gap.STANZA)
         for start, end in sentences(line) if role is Role.TEXT else [(0, len(line))]:
             text = line[start:end]
             yield Unit(offset + start, offset + end, text, role, verse, before, ending=_ending(text))
@@ -217,6 +225,8 @@ def _opening(unit: Unit, previous: Unit | None, flowing: bool, cased: bool) -> f
 
 def _closing(unit: Unit, flowing: bool, unpunctuated: bool) -> float:
     if unit.role is not Role.TEXT or not _SUBSTANCE.search(unit.text):
+        return 0.0
+    if unit.after is Gap.SPACE and _INITIAL.search(unit.text[-3:]):
         return 0.0
     if unit.ending is Ending.STOP:
         return {Gap.SPACE: 0.85, Gap.LINE: 1.0}.get(unit.after, 1.3)

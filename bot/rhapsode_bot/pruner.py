@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rhapsode.units import Role
 from rhapsode_bot.balance import is_balanced
-from rhapsode_bot.layout import Gap, Layout, Unit, lay_out
+from rhapsode_bot.layout import Ending, Gap, Layout, Unit, lay_out
 from rhapsode_bot.lengths import Limit
 
 Objection = Callable[[str], str | None]
@@ -26,6 +26,7 @@ class Part:
     end: int
     score: float  # Its length in characters, times factors for how it opens and closes.
     is_document: bool
+    is_finished: bool  # It ends with a sentence or with a stanza.
 
 
 class _Run(NamedTuple):
@@ -56,7 +57,9 @@ def best_part(
         text = sample[start:end]
         if is_balanced(text) and all(limit.fits(text) for limit in limits):
             if objection(text) is None:
-                return Part(text, start, end, run.score, run.is_document)
+                tail = units[run.last]
+                is_finished = tail.ending is Ending.STOP or tail.after >= Gap.STANZA
+                return Part(text, start, end, run.score, run.is_document, is_finished)
             for index in range(run.first, run.last + 1):
                 spoilt[index] = units[index].role is Role.TEXT and objection(units[index].text) is not None
         refusals += 1

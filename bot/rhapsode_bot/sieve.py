@@ -40,7 +40,7 @@ class NothingToPost(RhapsodeError):
 class Candidate(NamedTuple):
     text: str
     opening: tuple[str, ...]
-    rank: tuple[bool, bool, float]  # Unflawed; a whole document; its score.
+    rank: tuple[bool, bool, bool, float]  # Finished; unflawed; a whole document; its score.
 
 
 class Sieve:
@@ -82,7 +82,7 @@ class Sieve:
             return met[0] if met else NOTHING_WHOLE if sample.strip() else EMPTY
         if self._is_flawed(part.text):
             part = search(lambda text: "is flawed" if self._is_flawed(text) else objection(text)) or part
-        self._keep(part.text, part.is_document, part.score)
+        self._keep(part)
         return None
 
     def take_whole(self, stanza: str) -> str | None:
@@ -91,7 +91,7 @@ class Sieve:
             return _LONG_STANZA
         reason = self._objection(stanza) if stanza else EMPTY
         if reason is None:
-            self._keep(stanza, True, _GOOD_SCORE)
+            self._keep(Part(stanza, 0, len(stanza), _GOOD_SCORE, is_document=True, is_finished=True))
         return reason
 
     def _objection(self, text: str) -> str | None:
@@ -102,9 +102,11 @@ class Sieve:
         fingerprints = self._guards.fingerprints
         return fingerprints is not None and (bool(fingerprints.unknown_words(text)) or stammers(text))
 
-    def _keep(self, text: str, is_document: bool, score: float) -> None:
+    def _keep(self, part: Part) -> None:
+        text = part.text
         self._keys.add(repeat_key(text))
-        worth = _GOOD_SCORE if is_document else min(score, _GOOD_SCORE)
+        worth = _GOOD_SCORE if part.is_document else min(part.score, _GOOD_SCORE)
         opening = tuple(spoken_words(text)[len(spoken_words(self._prompt)) :][:_OPENING_WORDS] or [text])
         self._openings.add(opening)
-        self.kept.append(Candidate(text, opening, (not self._is_flawed(text), is_document, worth)))
+        rank = (part.is_finished, not self._is_flawed(text), part.is_document, worth)
+        self.kept.append(Candidate(text, opening, rank))

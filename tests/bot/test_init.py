@@ -50,6 +50,11 @@ def test_a_mistyped_model_writes_nothing(cli, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_corpus_is_not_taken_for_a_model(cli, tmp_path):
+    (tmp_path / "psalms.txt").touch()
+    assert "no model psalms.txt" in cli("init", "psalms.txt").refusal()
+
+
 def test_it_never_overwrites(cli, tmp_path):
     (tmp_path / "rhapsode.toml").write_text("mine")
     assert "exists already" in cli("init").refusal()

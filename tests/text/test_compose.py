@@ -40,6 +40,20 @@ def test_a_post_that_stammers_is_a_last_resort():
     assert posts(Scripted([f"{stammer}\n"])) == [stammer]
 
 
+def test_a_post_that_breaks_off_inside_a_stanza_is_a_last_resort():
+    broken = "The mill stood by the gate,\nThe gate stood by the river\nAll that old year"
+    assert posts(Scripted([f"{broken}\nTh", "Anna came.\n"])) == ["Anna came."]
+    assert posts(Scripted([f"{broken}\nTh"])) == [broken]
+
+
+def test_a_prompt_that_no_post_may_hold_is_refused_at_once(cli):
+    assert "--prompt: it mentions someone" in cli("compose", "unread", "--prompt", "@bob hi").refusal()
+
+
+def test_an_argument_too_many_is_named(cli):
+    assert 'no place for "3"' in cli("compose", "unread", "3").refusal()
+
+
 def test_a_whole_document_is_preferred():
     model = Scripted(
         ["Nobody stood by the old gate all that year. The", "idle year\n\n\nTh"], has_documents=True

@@ -26,6 +26,7 @@ from rhapsode_bot.guards import Guards, repeat_key
         ("people or faith", "4. And as for the Egyptians,\n5. Ye shall destroy them."),
         ("people or faith", "I pobili všecky Židy."),
         ("people or faith", "Smrt zidum."),
+        *[("abuse", text) for text in ("Go kill yourself.", "Hitler was right", "Zabij se!")],
         ("loops", "and the and the and the and"),
         ("loops", "3. And the king of the land, and the king of the land, went up."),
         ("loops", "3. The gate was shut.\n4. The gate was shut."),

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import rhapsode
 from rhapsode.console import emit, say
+from rhapsode.errors import UsageError
 from rhapsode_bot.commands.prune import Nul, Services, limits_for
 from rhapsode_bot.compose import compose as compose_posts
 from rhapsode_bot.guards import Guards
@@ -49,6 +50,8 @@ def compose(
         End each post with NUL instead of a blank line.
     """
     limits = limits_for(services, limit)
+    if prompt.strip() and (reason := Guards().objection(prompt)):
+        raise UsageError(f"No post may open with that --prompt: it {reason}. Give other words.")
     posts = compose_posts(
         rhapsode.load(model),
         limits,

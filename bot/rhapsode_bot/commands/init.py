@@ -73,9 +73,9 @@ def init(model: Path | None = None, *, config: Path = CONFIG) -> None:
 
 def _named(model: Path, folder: Path) -> Path:
     for place in (model, folder / model, folder / "models" / model):
-        for path in (place, Path(f"{place}.h5")):
-            if path.is_file():
-                return path.absolute()
+        path = place if place.suffix == ".h5" else Path(f"{place}.h5")
+        if path.is_file():
+            return path.absolute()
     raise UsageError(f"There is no model {model}. Check the name, or train it with `rhapsode train`.")
 
 
