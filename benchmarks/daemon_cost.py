@@ -92,7 +92,7 @@ def post_cost(model, rows):
 
 
 def main(
-    posts: int = 2000, bots: int = 4, idle_for: int = 60, model: Path = ROOT / "tests/fixtures/format-1.h5"
+    posts: int = 2000, bots: int = 5, idle_for: int = 60, model: Path = ROOT / "tests/fixtures/format-1.h5"
 ):
     """Measure the daemon.
 

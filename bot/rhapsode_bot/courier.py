@@ -18,8 +18,9 @@ from rhapsode_bot.services.base import Duplicate, NeedsOwner, Refused, ServiceEr
 from rhapsode_bot.terms import too_long
 
 # In time-outs: how long a server may take to store a post late, and the wait between two look-ups.
-SETTLING, _BETWEEN_LOOKS = 10, 2
-MOST_LOOKS = 12
+SETTLING, _BETWEEN_LOOKS = 10, 1
+# A look-up may take several pages, so on a server that fails one request in three, most are incomplete.
+MOST_LOOKS = 30
 _LOCK_POLL = 0.1  # Seconds.
 
 log = logging.getLogger(__name__)

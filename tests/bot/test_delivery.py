@@ -81,6 +81,14 @@ def test_a_crash_on_either_side_of_the_request_leaves_one_copy(stage, mastodon, 
     assert (len(mastodon.posts), stage.states()) == (1, ["sent"])
 
 
+def test_a_flaky_timeline_is_asked_until_it_answers(stage, mastodon):
+    mastodon.script(Fault.STORED_THEN_504)
+    stage.set_up(mastodon).run(10)
+    mastodon.script_reads(*[Fault.UNAVAILABLE, Fault.NONE] * 20)  # Each look fails; the server is up.
+    stage.run(HOUR / 2)
+    assert (stage.states(), len(mastodon.faults_served)) == (["sent"], 21)
+
+
 def hold(stage, mastodon, fault, monkeypatch):
     route = mastodon.route
     mastodon.script(fault)

@@ -17,6 +17,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 from bots import DAY, HOUR, Stage, script_models, sentences
 from rhapsode.errors import UsageError
 from rhapsode_bot import lengths, services
+from rhapsode_bot.courier import MOST_LOOKS
 from rhapsode_bot.services.base import Account, NeedsOwner, Receipt, TryLater, UnknownOutcome
 
 
@@ -98,7 +99,7 @@ class Deliveries(RuleBasedStateMachine):
                 post
             )
 
-    @rule(looks=st.sampled_from([1, 12]))
+    @rule(looks=st.sampled_from([1, MOST_LOOKS]))
     def lose_the_timeline(self, looks):
         self.service.blind = looks
 
