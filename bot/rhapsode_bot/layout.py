@@ -73,6 +73,7 @@ class Unit:
 class Layout:
     units: list[Unit]
     unpunctuated: bool  # Most lines end with no punctuation, so the line is the unit.
+    flowing: bool = False  # Sentences run over the ends of lines, and may run over the ends of stanzas.
 
 
 def lay_out(sample: str) -> Layout:
@@ -95,7 +96,7 @@ def lay_out(sample: str) -> Layout:
         if not unit.cut_off:
             unit.opens = _opening(unit, previous, flowing, cased)
             unit.closes = _closing(unit, flowing, unpunctuated)
-    return Layout(units, unpunctuated)
+    return Layout(units, unpunctuated, flowing)
 
 
 def _units(sample: str) -> Iterator[Unit]:

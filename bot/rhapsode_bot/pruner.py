@@ -26,7 +26,7 @@ class Part:
     end: int
     score: float  # Its length in characters, times factors for how it opens and closes.
     is_document: bool
-    is_finished: bool  # It ends with a sentence or with a stanza.
+    is_finished: bool  # It ends with a sentence, a document, or a stanza that needs no stop.
 
 
 class _Run(NamedTuple):
@@ -57,9 +57,7 @@ def best_part(
         text = sample[start:end]
         if is_balanced(text) and all(limit.fits(text) for limit in limits):
             if objection(text) is None:
-                tail = units[run.last]
-                is_finished = tail.ending is Ending.STOP or tail.after >= Gap.STANZA
-                return Part(text, start, end, run.score, run.is_document, is_finished)
+                return Part(text, start, end, run.score, run.is_document, _finishes(units[run.last], layout))
             for index in range(run.first, run.last + 1):
                 spoilt[index] = units[index].role is Role.TEXT and objection(units[index].text) is not None
         refusals += 1
@@ -92,6 +90,10 @@ def _runs(layout: Layout, limits: Sequence[Limit]) -> Iterator[_Run]:
                 factor *= 0.6 if head.role is not Role.TEXT else 0.4  # It takes only a part of some stanza.
             is_document = head.before is Gap.DOCUMENT and tail.after is Gap.DOCUMENT
             yield _Run(is_document, factor * (tail.end - head.start), first, last, last == ends[low])
+
+
+def _finishes(tail: Unit, layout: Layout) -> bool:
+    return tail.ending is Ending.STOP or tail.after >= (Gap.DOCUMENT if layout.flowing else Gap.STANZA)
 
 
 def _line_count(units: list[Unit], first: int, last: int) -> int:

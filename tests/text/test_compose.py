@@ -46,6 +46,11 @@ def test_a_post_that_breaks_off_inside_a_stanza_is_a_last_resort():
     assert posts(Scripted([f"{broken}\nTh"])) == [broken]
 
 
+def test_a_stanza_does_not_finish_a_sentence_that_runs_on():
+    broken = "The mill stood by the gate;\nThe gate stood by the river,\nAll that old year"
+    assert posts(Scripted([f"{broken}\n\nTh", "Anna came.\n"])) == ["Anna came."]
+
+
 def test_a_prompt_that_no_post_may_hold_is_refused_at_once(cli):
     assert "--prompt: it mentions someone" in cli("compose", "unread", "--prompt", "@bob hi").refusal()
 
