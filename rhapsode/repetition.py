@@ -1,20 +1,11 @@
 """How much a text repeats its own words: as one figure, and as a picture."""
 
 import io
-import unicodedata
 from collections.abc import Sequence
 
-import regex
+from rhapsode.units import words
 
-# In scripts without spaces a character stands for a word.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
-_WORD = regex.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+(?:'[^\W_{_UNSPACED}]+)*")
 _PICTURE_PIXELS = 600  # a side, or more when there are more words than that
-
-
-def words(text: str) -> list[str]:
-    """Lower-cased, without punctuation."""
-    return _WORD.findall(unicodedata.normalize("NFC", text).lower().replace("’", "'"))
 
 
 def ratio(text: str) -> float:

@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 from rhapsode.console import say
 from rhapsode.errors import CorpusError, UsageError
 from rhapsode.text import normalise
-from rhapsode_bot.services._wire import Wire, server_address
 from rhapsode_bot.services.base import NeedsOwner, TryLater, says_nobot
-from rhapsode_bot.services.bluesky import _transport
-from rhapsode_bot.services.mastodon import _client
+from rhapsode_bot.services.bluesky import new_transport
+from rhapsode_bot.services.mastodon import new_client
+from rhapsode_bot.services.wire import Wire, server_address
 from rhapsode_corpora import privacy
 from rhapsode_corpora.cleaning import GAP, clean_post
 from rhapsode_corpora.markup import page_text, post_text
@@ -90,7 +90,7 @@ def _record(number: str, moment: str, author: str, visibility: str, text: str) -
 
 
 def _mastodon(user: str, wire: Wire) -> Timeline:
-    client = _client(wire)
+    client = new_client(wire)
 
     def read_account(account: Any) -> tuple[str, str, str]:
         fields = (f"{entry['name']} {entry['value']}" for entry in account.get("fields") or ())
@@ -124,7 +124,7 @@ def _mastodon_page(author: str, statuses: Any) -> Page:
 def _bluesky(user: str, wire: Wire) -> Timeline:
     from atproto import Client, Request
 
-    api = Client(wire.server, request=Request(transport=_transport(wire))).app.bsky
+    api = Client(wire.server, request=Request(transport=new_transport(wire))).app.bsky
 
     def read_profile(profile: Any) -> tuple[str, str, str, list[str]]:
         words = f"{profile.get('description') or ''} {profile.get('displayName') or ''}"

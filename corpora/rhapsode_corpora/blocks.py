@@ -32,6 +32,11 @@ class Block:
     def unwrapped(self) -> str:
         return ("\n" if self.shape in (Shape.VERSE, Shape.LIST) else " ").join(self.lines)
 
+    def as_prose(self) -> str:
+        """In a book of prose, full lines were wrapped even when each opens with a capital."""
+        is_full = all(len(line) > WRAP for line in self.lines[:-1])
+        return " ".join(self.lines) if is_full and self.shape is Shape.VERSE else self.unwrapped()
+
 
 WRAP = 58  # Books are wrapped at 60 to 80 columns, so a shorter line was ended on purpose.
 _ASIDE = re.compile(
@@ -50,6 +55,9 @@ _NUMBER = re.compile(r"[(\[]?(?:\d{1,4}(?:\.\d+)?|[IVXLC]{1,9}|[ivxlc]{1,9}(?=\.
 _STANZA_NUMBER = re.compile(r"^( *)(\d{1,2}\.? +)(?=[^\d\s])")
 _OPENS_LOWER = re.compile(r"[\W_]*([^\W\d_])")
 _COLUMN_GAP = re.compile(r"(?<=\S) {4,}(?=\S)")
+# A hymn's number and metre, in either order: "12. L. M.", "7s. M. 12."
+_METRE = r"(?:[LCSHP]\. ?(?:P\. ?)?M\b|\d\d?(?:s\b| ?& ?\d))"
+HYMN_HEAD = re.compile(rf"\d{{1,4}}\.? +{_METRE}|{_METRE}.{{0,40}} \d{{1,4}}\b")
 _LISTED = re.compile(r"\d|\S {4,}\S|\.{5}|(?:\. ){4}|[=|]")
 
 
@@ -104,7 +112,7 @@ def _split(paragraph: str, gap: int) -> Iterator[Block]:
     if (numbered > 1 and numbered > 0.4 * len(raw)) or (numbered and paragraph.isupper()):
         yield Block(_tidy(lines), gap, Shape.LIST)
         return
-    if len(lines) <= 2 and len(_COLUMN_GAP.findall(lines[0])) > 1:  # A hymn's metre, number and author.
+    if len(lines) <= 2 and (len(_COLUMN_GAP.findall(lines[0])) > 1 or HYMN_HEAD.match(lines[0].strip())):
         yield Block(_tidy(lines[:1]), gap, Shape.LIST)
         lines, gap = lines[1:], 0
     elif _NUMBER.fullmatch(lines[0].strip()):

@@ -16,7 +16,8 @@ _MENTION = re.compile(rf"(?<![A-Za-z0-9_]){_HANDLE}(?:['’]s\b)?")
 GAP = "\ufffc"  # Where a mention or a link stood, until the punctuation round it is closed up.
 _OPENING_GAP = re.compile(rf"^(?:{GAP}[ ,:]*)+", re.MULTILINE)
 _BRACKETED_GAP = re.compile(rf"[(\[<] ?(?:{GAP}[ ,]*)+[)\]>]")
-_GAP = re.compile(rf"(?:,? ?{GAP})+(?=[.,;:!?)](?![()DP]))")
+# The second branch steps over a run that stays, which would otherwise be tried again from each of its gaps.
+_GAP = re.compile(rf"(?:,? ?{GAP})+(?=[.,;:!?)](?![()DP]))|((?:,? ?{GAP})+)")
 
 _SECTION = (
     r"(?:(?:repeat|final|last|first|second|third|1st|2nd|3rd) )?"
@@ -50,6 +51,10 @@ _BRACKET = re.compile(r"[()\[\]{}]")
 _CLOSES = {")": "(", "]": "[", "}": "{"}
 # Most lines have nothing to clean, and one look for these spares them the patterns above.
 _SUSPECT = re.compile(r"[\[\](){}\d:;=<^_\u2639-\u263b\U0001f600-\U0001f92f]")
+# What scrapers of Genius take from the page along with the song.
+_GENIUS_HEADING = re.compile(r"\d+ Contributors?[^\n]*? Lyrics")
+_GENIUS_BUTTON = re.compile(r"(?:\d{1,5}(?:\.\dK)?)?Embed\Z")
+_GENIUS_ADVERT = re.compile(r"^You might also like(?! [a-z])|You might also like\Z", re.MULTILINE)
 _SHORT_LINE = 32  # no bare tag is longer
 
 
@@ -65,17 +70,25 @@ def clean_post(text: str) -> str:
         marked = _MENTION.sub(GAP, _ADDRESSEES.sub("", marked))
     if GAP not in marked:
         return marked
-    closed = _GAP.sub("", _BRACKETED_GAP.sub("", _OPENING_GAP.sub("", marked)))
+    closed = _GAP.sub(r"\1", _BRACKETED_GAP.sub("", _OPENING_GAP.sub("", marked)))
     return normalise(closed.replace(GAP, ""))
 
 
 def clean_lyrics(text: str) -> str:
     """Without section tags, repeat marks, smileys and unmatched brackets. Lines and stanzas stay."""
     stanzas = []
-    for stanza in text.split("\n\n"):
+    for stanza in _without_page(text).split("\n\n"):
         lines = "\n".join(filter(None, map(_sung, stanza.split("\n"))))
         stanzas.append(_balanced(lines) if _BRACKET.search(lines) else lines)
     return "\n\n".join(filter(None, stanzas))
+
+
+def _without_page(text: str) -> str:
+    if heading := _GENIUS_HEADING.match(text):
+        text = text[heading.end() :]
+    if not text.endswith("Embed") and not heading:
+        return text
+    return _GENIUS_ADVERT.sub("", _GENIUS_BUTTON.sub("", text))
 
 
 def _sung(line: str) -> str:

@@ -35,5 +35,7 @@ def is_header_line(line: str) -> bool:
     """Whether a file with no telling suffix is a table, as a spreadsheet's "Unicode text" is."""
     cells = re.split("[\t,;]", line[:1000])
     has_text = any(key(cell) in TEXT[0] for cell in cells)
+    if line.rstrip().endswith((".", "!")) and count_known(cells) < 2:
+        return False
     # A sentence has a space after its commas.
     return has_text and len(cells) > 1 and ("\t" in line or not re.search("[,;] |[,;]\\s*$", line))

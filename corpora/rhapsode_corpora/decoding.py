@@ -1,12 +1,18 @@
 """Bytes to text."""
 
+import re
+
 import chardet
 
 from rhapsode_corpora.documents import Unreadable
 
+# Padding or a separator, which chardet would take for a sign of binary. UTF-16 has no such run before a NUL.
+_NULS_AFTER_TEXT = re.compile(rb"\0(?<=[\t\n\r -\xff]{4}\0)\0*")
+
 
 def encoding_of(data: bytes, name: str = "The input") -> str:
-    found = chardet.detect(data, max_bytes=len(data) or 1)
+    spaced = _NULS_AFTER_TEXT.sub(lambda nuls: b" " * len(nuls[0]), data)
+    found = chardet.detect(spaced, max_bytes=len(data) or 1, exclude_encodings=["utf-7"])
     if found["encoding"] is None:
         raise Unreadable(name, f"is not text ({found['mime_type']})", "Save its words as plain text.")
     return found["encoding"]

@@ -15,7 +15,11 @@ _JSON = re.compile(r'\{\s*"|\[\s*\{\s*"')
 _HTML = re.compile(r"(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)\b", re.IGNORECASE)
 _GUTENBERG = re.compile(r"\*{1,3} ?(?:START OF (?:THE |THIS )?PROJECT GUTENBERG|END.THE SMALL PRINT)")
 _GUTENBERG_HEADER_CHARS = 30_000
-_PAPERWORK = re.compile(r"(?:readme|licen[cs]e|copying)(?:\.\w+)?|.*\.(?:js|css|py|toml|ini|lock|log|map)")
+_PAPERWORK = re.compile(
+    r"(?:readme|licen[cs]e|copying)(?:\.\w+)?|makefile"
+    r"|.*\.(?:js|css|py|sh|bat|toml|ya?ml|ini|cfg|conf|env|key|service|lock|log|map)(?:\.bak|~)?"
+)
+_NUL_BETWEEN_SENTENCES = re.compile(r"\0(?<=[.!?…\"”]\0)")  # as `sample -0` writes them
 _LAID_OUT = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".ppt", ".pptx", ".odp", ".epub", ".mobi")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -69,6 +73,8 @@ class Reader:
 
     def _text_file(self, file: File) -> Iterator[Document]:
         opening = file.opening
+        if opening.startswith("{\\rtf"):
+            raise Unreadable(str(file), "is an RTF file, not text", "Save its words as plain text.")
         if opening.startswith("window.YTD."):
             from rhapsode_corpora.x_archive import read_script
 
@@ -99,7 +105,7 @@ class Reader:
 
             yield from read_book(text, start.end(), self.options.kind, self.tally)
         else:
-            yield from self.whole(Document(text, title=file.path.stem))
+            yield from self.whole(Document(_NUL_BETWEEN_SENTENCES.sub("\n", text), title=file.path.stem))
 
     def whole(self, document: Document) -> Iterator[Document]:
         """A text with no parts of its own is one document, or as posts one a line."""

@@ -35,7 +35,7 @@ def read_book(text: str, start: int, kind: Kind | None, tally: Tally) -> Iterato
             tally.left_out["paragraphs of contents, prefaces and notes"] += rest_count
             yield from (Document(poem.text, "verse", author, poem.title) for poem in poems)
             return
-    yield Document("\n\n".join(block.unwrapped() for block in blocks), "prose", author, title)
+    yield Document("\n\n".join(block.as_prose() for block in blocks), "prose", author, title)
 
 
 def _field(header: str, name: str) -> str:

@@ -28,6 +28,8 @@ class ReadOptions:
         Leave out what is dated after this day (YYYY-MM-DD).
     circle_era
         Keep an X archive's posts of May 2022 to October 2023 although some may have been for a Circle only.
+    protected
+        Keep the posts of a protected X account, although only its followers could read them.
     """
 
     kind: Kind | None = None
@@ -36,6 +38,7 @@ class ReadOptions:
     since: date | None = None
     until: date | None = None
     circle_era: bool = False
+    protected: bool = False
 
     def __post_init__(self) -> None:
         for condition in self.where:

@@ -31,10 +31,10 @@ def unpacked(file: File) -> Iterator[list[File]]:
         with ExitStack() as stack:
             # Seeking backwards in a packed member inflates it again from its start.
             stream = stack.enter_context(io.BytesIO(file.read()) if file.depth else file.open())
-            if file.head.startswith(b"PK"):
-                members = list(_zip_members(file, stack.enter_context(zipfile.ZipFile(stream)), allowance))
-            else:
+            if _is_tar(file.head) or file.head[:1] in _INFLATERS:
                 members = list(_stream_members(file, stream, allowance))
+            else:
+                members = list(_zip_members(file, stack.enter_context(zipfile.ZipFile(stream)), allowance))
             yield _as_family(members, file, allowance)
     except (*_DAMAGE, UnicodeDecodeError, OSError) as error:
         if isinstance(error, OSError) and error.filename:  # gzip and bz2 report damage as a bare OSError.

@@ -13,10 +13,10 @@ import lyricsgenius
 import requests
 import spotipy
 
-from rhapsode import repetition
 from rhapsode.console import say
 from rhapsode.errors import CorpusError, SetupError, UsageError
 from rhapsode.text import normalise
+from rhapsode.units import words
 from rhapsode_corpora.builtin import cache_folder
 from rhapsode_corpora.cleaning import clean_lyrics
 from rhapsode_corpora.documents import counted
@@ -167,9 +167,13 @@ def _lyrics(genius: Any, title: str, artist: str) -> str:
 
 
 def _is_same(one: str, other: str) -> bool:
-    return repetition.words(one) == repetition.words(other)
+    return _words(one) == _words(other)
 
 
 def _is_by(song: Any, artist: str) -> bool:
     """Genius names a duo as one artist, where Spotify lists two."""
-    return set(repetition.words(artist)) <= set(repetition.words(song["primary_artist"]["name"]))
+    return set(_words(artist)) <= set(_words(song["primary_artist"]["name"]))
+
+
+def _words(name: str) -> list[str]:
+    return words(normalise(name))

@@ -22,13 +22,15 @@ _PRIVATE_NAMES = {
     CIRCLE: re.compile(r"twitter[-_ ]?circle"),
     "other people's posts": re.compile(r"^(?:likes?|bookmarks)(?:-part\d+)?\.js(?:on)?$"),
     "a bot's ledger": re.compile(r"^rhapsode\.db"),
+    "passwords or keys": re.compile(r"^credentials\.(?:py|json)|^id_(?:rsa|ecdsa|ed25519)|\.pem$"),
+    "mail": re.compile(r"\.(?:mbox|eml)$"),
 }
 _TWEETS = re.compile(r"tweets?(?:-part\d+)?\.js")
 # The folders that come with an archive, of today's layout and of X's two older ones.
 _ARCHIVE_FOLDERS = re.compile(r"assets|media_attachments|\w+_media|css|js|lib|img")
 _ARCHIVE_PAGES = ("your archive.html", "index.html")
 _SCRIPTS = ("window.YTD.", "window.__THAR_CONFIG", "Grailbird.data.")
-_RAW_POSTS = re.compile(r'"(?:orderedItems|dmConversation|attributedTo|full_text|visibility)"\s*:')
+_RAW_POSTS = re.compile(r'"(?:orderedItems|dmConversation|attributedTo|full_text|visibility)"\s*:\s*["\[{]')
 _VISIBILITIES = {
     "direct": DIRECT,
     "specified": DIRECT,
@@ -36,13 +38,15 @@ _VISIBILITIES = {
     "followers": FOLLOWERS_ONLY,
 }
 _PUBLIC = ("public", "unlisted", "home")
+_AUDIENCES = ("privacy", "audience", "scope", "type")  # Unlike `visibility`, these have other uses too.
 _FLAGS = {
     DELETED: ("deletedat", "deleted", "isdeleted"),
-    DIRECT: ("recipientid", "recipientscreenname", "directmessage", "dmconversationid", "messagecreate"),
+    DIRECT: ("recipient", "recipients", "recipientid", "recipientscreenname", "directmessage", "isdirect",
+             "dmconversationid", "messagecreate"),
     NOT_PUBLIC: ("private", "isprivate", "protected", "localonly"),
     BOOSTED: ("reblog", "reblogofid", "retweetedstatus", "retweetedstatusid", "isretweet", "renoteid"),
     WARNED: ("spoilertext", "contentwarning", "cw"),
-}
+}  # fmt: skip
 _REASONS = {column: reason for reason, names in _FLAGS.items() for column in names}
 _UNSET = ("", "0", "false", "f", "no", "n", "none", "null", "nan", "{}", "[]")
 
@@ -55,7 +59,7 @@ def private_content(name: str) -> str | None:
 def check_names(file: File, names: Iterable[str]) -> None:
     """`names` are the file's own, and those of the folders it was found in."""
     if what := next(filter(None, map(private_content, names)), None):
-        raise Unreadable(str(file), f"holds {what}, never learnt", "Give the whole archive instead.")
+        raise Unreadable(str(file), f"holds {what}, never learnt", "Give another file, or a whole archive.")
 
 
 def check_plain_text(file: File, text: str) -> None:
@@ -80,9 +84,8 @@ def archive_parts(files: list[File]) -> Callable[[File], bool]:
             roots.add(folder)
         if folder.name == "data" and (folder in roots or "manifest.js" in names):
             roots.add(folder.parent)
-            if (
-                sum(name.endswith(".js") for name in names) > 1
-            ):  # Or it is the owner's own folder of that name.
+            # Or it is the owner's own folder of that name.
+            if sum(name.endswith(".js") for name in names) > 1:
                 x_data.add(folder)
 
     def is_part(file: File) -> bool:
@@ -108,6 +111,11 @@ def objection_to_row(row: Mapping[str, object]) -> str | None:
         "attributedto" in row or "cc" in row or isinstance(row.get("to"), list)
     ) and not is_addressed_to_public(row):
         return NOT_PUBLIC
+    for column in _AUDIENCES:
+        if column in row and (reason := _VISIBILITIES.get(str(row[column]).strip().lower())):
+            return reason
+    if ("visibility" in row or "cc" in row) and str(row.get("summary")).strip().lower() not in _UNSET:
+        return WARNED
     for column in sorted(_REASONS.keys() & row.keys()):
         if str(row[column]).strip().lower() not in _UNSET:
             return _REASONS[column]

@@ -107,8 +107,9 @@ def read_database(file: File, options: ReadOptions, tally: Tally) -> Iterator[Do
             # Not views, whose queries may never end.
             listing = "SELECT name FROM sqlite_master WHERE rootpage > 0 AND type = 'table'"
             yield from _each(file, [name for (name,) in database.execute(listing)], table, tally)
-    except sqlite3.Error as error:
-        raise CorpusError(f"{file} cannot be read as SQLite ({error}). Copy or export it again.") from None
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        fault = f"cannot be read as SQLite ({printable(str(error))})"
+        raise CorpusError(f"{file} {fault}. Copy or export it again.") from None
 
 
 def _connect(file: File) -> sqlite3.Connection:

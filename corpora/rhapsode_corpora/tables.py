@@ -22,6 +22,9 @@ HEADER_ROWS = 30  # how far down a header may be
 _SAMPLED_RECORDS = 1000
 _LISTED_COLUMNS = 30
 _OF_TWEETS = {"tweet", "tweets", "tweetid", "tweettext", "fulltext", "retweetcount", "retweetedstatusid"}
+_OF_TWEETS |= {"inreplytostatusid", "inreplytouserid", "edithistorytweetids"}
+_MISSING = ("NaN", "nan", "NA", "N/A", "#N/A", "NULL", "null", "\\N")  # as other programs write an empty cell
+_BREAK_TAG = re.compile(r"<br ?/?>\r?\n?", re.IGNORECASE)
 _KINDS: dict[Kind, set[str]] = {
     "posts": _OF_TWEETS | {"toot", "post", "posts", "visibility", "spoilertext"},
     "lyrics": {
@@ -64,7 +67,9 @@ def read_grid(
         raise Unreadable(name, "is an empty table", "Export it again.")
     _, place = header_row(top, options)
     header = [_text(cell).strip() for cell in top[place]]
-    return read_table(name, header, chain(top[place + 1 :], rows), options, tally)
+    # Exports that were joined together each bring their header.
+    body = (row for row in chain(top[place + 1 :], rows) if row != top[place])
+    return read_table(name, header, body, options, tally)
 
 
 def read_table(
@@ -141,10 +146,14 @@ class _Layout:
                 tally.left_out[reason] += 1
                 continue
             title = _text(row.get(self.title)) if self.title else ""
+            kind = options.kind or self.kind
+            text = "" if text in _MISSING else text.replace("_x000D_", "")  # Excel's carriage return
             if self.kind == "posts":
                 text = self._post(text)
-            elif (options.kind or self.kind) == "verse" and text.strip():
-                text = f"{' '.join(title.split())}\n\n{text}"
+            elif kind in ("verse", "lyrics"):
+                text = _with_lines(text)
+                if kind == "verse" and text.strip():
+                    text = f"{' '.join(title.split())}\n\n{text}"
             yield Document(text, self.kind, _text(row.get(self.author)) if self.author else "", title, when)
 
     def _objection(self, row: Row, text: str, when: date | None, options: ReadOptions) -> str | None:
@@ -168,6 +177,13 @@ class _Layout:
 
             return post_text(text)
         return unescape_tweet(text) if self.of_tweets else text
+
+
+def _with_lines(text: str) -> str:
+    """Tables scraped from the web often spell their line breaks out."""
+    if "\n" not in text:
+        text = text.replace("\\r", "").replace("\\n", "\n")
+    return _BREAK_TAG.sub("\n", text)
 
 
 def _text_column(name: str, header: list[str], options: ReadOptions) -> str:

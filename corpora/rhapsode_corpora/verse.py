@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from statistics import median
 
-from rhapsode_corpora.blocks import WRAP, Block, Shape
+from rhapsode_corpora.blocks import HYMN_HEAD, WRAP, Block, Shape
 
 _APPARATUS = re.compile(
     r"(?:(?:the|table of|\w+['’]s|biographical|prefatory|introductory|explanatory|bibliographical) )?"
@@ -18,11 +18,14 @@ _APPARATUS = re.compile(
 )
 _LEADS_IN = re.compile("preface|foreword|advertisement|person|characters", re.IGNORECASE)
 _NO_TITLE = re.compile(
-    r"(?:by |end of |(?:the )?argument\W*$|the(?: end)?\W*$|finis\W*$|[(\[])", re.IGNORECASE
+    r"(?:by |(?:edited|translated) by\b|end of |(?:the )?argument\W*$|the(?: end)?\W*$|finis\W*$|[(\[])",
+    re.IGNORECASE,
 )
 _LEADING_NUMBER = re.compile(r"(?:\d+|[IVXLC]+)\.(?:\W{0,3}) ?(?=\w\w)")
 _NOTE = re.compile(r"(?:FOOT)?NOTES?[:.]")
 _SMALL_CAPITALS = re.compile(r"\A\W{0,3}(?:[AIO] )?[A-Z][A-Z’']{1,20}(?=\W{1,3}[a-z])")
+# The short lines of a title page or a dedication look like verse.
+_IMPRINT = re.compile(r"\b(?:(?:published|printed) (?:by|for)|is (?:\w+ )?(?:dedicated|inscribed))\b", re.I)
 _SPEAKER_TURNS = 3
 _QUOTATION_LINES = 24  # Between two paragraphs of prose, fewer lines than this are being quoted.
 _SEQUENCE_PARTS, _SEQUENCE_LINES = 20, 12  # Many numbered parts this long are poems, as sonnets are.
@@ -103,6 +106,8 @@ def _is_plainly_verse(stanzas: list[Block], section: _Section) -> bool:
     """Enough so to end a run of front matter or notes. A headnote above it does not count against it."""
     lines = [line for stanza in stanzas if stanza.shape is Shape.VERSE for line in stanza.lines]
     if not lines or sum(bool(re.search(r"\d", line)) for line in lines) > 0.1 * len(lines):
+        return False
+    if len(lines) < _QUOTATION_LINES and _IMPRINT.search(" ".join(lines)):
         return False
     if len(lines) < 4:
         return len(section.blocks) == 1 and len(section.headings) == 1 and lines[-1][-1] in ".!?"
@@ -197,6 +202,8 @@ def _is_label(
 
 def _is_title(block: Block, previous: Block | None, in_body: bool) -> bool:
     """A line by itself in ordinary letters, where a title may stand."""
+    if block.shape is Shape.LINE and previous and HYMN_HEAD.match(previous.lines[0]):
+        return True
     if block.shape is not Shape.LINE or block.size > WRAP or block.lines[0][-1] in ",;":
         return False
     if re.match(r"\d+ |—|--", block.lines[0]):  # A quotation's source, or a note's catchword.
@@ -209,6 +216,8 @@ def _is_title(block: Block, previous: Block | None, in_body: bool) -> bool:
 
 
 def _is_subtitle(block: Block, previous: Block | None) -> bool:
+    if previous and previous.lines[-1].lower().endswith(" by"):  # The editor's name.
+        return True
     if previous is None or previous.shape is Shape.NUMBER or _NO_TITLE.match(previous.lines[0]):
         return False
     return block.gap < 2 and not _APPARATUS.match(block.lines[0])

@@ -18,6 +18,7 @@ Record = dict[str, Any]
 # The feature's lifetime, with a day's margin for time zones.
 _CIRCLE_FIRST, _CIRCLE_LAST = date(2022, 5, 1), date(2023, 11, 1)
 _CIRCLE = "posts of May 2022 to October 2023, which may have been for a Circle only (see --circle-era)"
+_PROTECTED = "posts of a protected account, which only its followers could read (see --protected)"
 _CIRCLE_IN_MANIFEST = re.compile(r'"YTD\.twitter_circle[\w.]*",\s*"count"\s*:\s*"?[1-9]')
 _CIRCLE_KEYS = ("trusted_friends_info_result", "trusted_friends", "limited_actions")
 _COMPARED_CHARS = 40
@@ -40,7 +41,9 @@ def read_tweets(
     file: File, items: Iterable[Record], options: ReadOptions, tally: Tally
 ) -> Iterator[Document]:
     beside = list(file.neighbours())
-    notes, author = _notes(beside), _username(beside)
+    account = _inside(next(_records_named(beside, "account"), {}), "account")
+    notes, author = _notes(beside), str(account.get("username", ""))
+    is_protected = _is_protected(beside)
     had_circle = any(map(_shows_circle, beside))
     posts: list[tuple[str, Document]] = []
     superseded: set[str] = set()
@@ -50,6 +53,9 @@ def read_tweets(
         text = unescape_tweet(str(tweet.get("full_text") or tweet.get("text") or ""))
         if reason := _objection(tweet, text):
             tally.left_out[reason] += 1
+            continue
+        if (is_protected or _inside(tweet, "user").get("protected")) and not options.protected:
+            tally.left_out[_PROTECTED] += 1
             continue
         superseded.update(_versions(tweet)[:-1])
         moment = dates.moment(tweet.get("created_at"))
@@ -71,6 +77,11 @@ def read_tweets(
 
 def _objects(file: File) -> Iterator[Record]:
     return (record for record in records(file) if isinstance(record, dict))
+
+
+def _records_named(files: list[File], stem: str) -> Iterator[Record]:
+    named = (file for file in files if re.fullmatch(rf"{stem}(-part\d+)?\.js", file.name))
+    return (record for file in named for record in _objects(file))
 
 
 def _inside(record: Record, *keys: str) -> Record:
@@ -104,11 +115,9 @@ def _versions(tweet: Record) -> list[str]:
 def _notes(beside: list[File]) -> dict[datetime | None, list[str]]:
     """The whole texts of long posts, by the second they were posted."""
     notes: defaultdict[datetime | None, list[str]] = defaultdict(list)
-    for file in beside:
-        if re.fullmatch(r"note-tweets?(-part\d+)?\.js", file.name):
-            for record in _objects(file):
-                if moment := dates.moment(_inside(record, "noteTweet").get("createdAt")):
-                    notes[moment].append(str(_inside(record, "noteTweet", "core").get("text") or ""))
+    for record in _records_named(beside, "note-tweets?"):
+        if moment := dates.moment(_inside(record, "noteTweet").get("createdAt")):
+            notes[moment].append(str(_inside(record, "noteTweet", "core").get("text") or ""))
     return notes
 
 
@@ -127,9 +136,11 @@ def _letters(text: str) -> str:
     return re.sub(r"\W+", "", clean_post(text))
 
 
-def _username(beside: list[File]) -> str:
-    accounts = (record for file in beside if file.name == "account.js" for record in _objects(file))
-    return str(_inside(next(accounts, {}), "account").get("username", ""))
+def _is_protected(beside: list[File]) -> bool:
+    """The last change decides: unprotecting an account shows its older posts too."""
+    changes = [_inside(record, "protectedHistory") for record in _records_named(beside, "protected-history")]
+    by_time = [(str(change.get("protectedAt")), str(change.get("action")).lower()) for change in changes]
+    return bool(by_time) and max(by_time)[1] == "protect"
 
 
 def _shows_circle(file: File) -> bool:

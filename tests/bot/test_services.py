@@ -256,7 +256,7 @@ def test_bad_keys_are_refused_before_any_request(mastodon, tmp_path, key, value,
     ["example.org", "Example.org/", "https://example.org/home", "@kjv@example.org", "example.org/@kjv"],
 )
 def test_a_server_may_be_pasted_in_any_usual_form(pasted):
-    from rhapsode_bot.services._wire import server_address
+    from rhapsode_bot.services.wire import server_address
 
     assert server_address(pasted, "server") == "https://example.org"
 

@@ -223,3 +223,41 @@ def test_since_and_until_include_their_days(text):
 def test_records_that_straddle_the_reading_buffer_are_whole(text):
     posts = [f"{number} {'žluť 🐴 ' * 300}end" for number in range(600)]
     assert learnt(text({"tweets.js": script("tweets", [tweet(*post) for post in enumerate(posts)])})) == posts
+
+
+@pytest.mark.parametrize(("first", "last"), [("Unprotect", "Protect"), ("Protect", "Unprotect")])
+@pytest.mark.parametrize("source", [".", "data/tweets.js"])
+def test_a_protected_accounts_posts_are_learnt_only_on_request(text, first, last, source):
+    changes = [
+        {"protectedHistory": {"protectedAt": f"2024-0{month}-01T10:00:00.000Z", "action": action}}
+        for month, action in ((5, last), (2, first))
+    ]
+    files = X | {"data/protected-history.js": script("protected_history", changes)}
+    ran = text(files, source)
+    assert "--protected" in ran.refusal() if last == "Protect" else KEPT[0] in learnt(ran)
+    assert KEPT[0] in learnt(text(files, source, "--protected"))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "text,privacy\nSECRET,Private\nTea.,public",
+        "text,type\nSECRET,direct\nTea.,haiku",
+        "sender,recipient,text\nann,bo,SECRET\nann,,Tea.",
+        "content,visibility,summary\nSECRET,public,food\nTea.,public,",
+        "text,summary\nTea.,A drink",
+    ],
+)
+def test_private_rows_go_under_other_column_names(text, table):
+    assert learnt(text({"a.csv": table})) == ["Tea."]
+
+
+@pytest.mark.parametrize("name", ["credentials.py", "credentials.py.bak", "id_ed25519", "inbox.mbox"])
+def test_keys_and_mail_are_never_learnt(text, name):
+    files = {name: "token = 'SECRET'", "bot.yaml": "token: SECRET", "diary.txt": "A wet day."}
+    assert learnt(text(files)) == ["A wet day."]
+    assert "never learnt" in text(files, name).refusal()
+
+
+def test_a_long_run_of_mentions_is_read_in_one_pass(text):
+    assert learnt(text({"a.csv": "id,tweet\n1,Tea " + "@a " * 50_000 + "now"})) == ["Tea now"]

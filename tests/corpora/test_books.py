@@ -95,14 +95,21 @@ def test_a_book_of_verse_gives_its_titled_poems_and_nothing_else(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "heading", ["{0}.      L. M.      Wren.\n\n{1}.", "L. M.      {0}.      Wren.\n        {1}."]
+    "heading",
+    [
+        "{0}. 7s. M. Wren.\n\n{1}.",
+        "{0}.      L. M.      Wren.\n\n{1}.",
+        "L. M.      {0}.      Wren.\n        {1}.",
+    ],
 )
 def test_a_hymnal_loses_its_metres_and_numbers(tmp_path, heading):
     def hymn(number, title, stanza):
         return f"{heading.format(number, title)}\n\n  1 " + stanza.replace("\n", "\n    ")
 
-    hymns = documents(tmp_path, hymn(1, "The Kettle", KETTLE) + "\n\n\n" + hymn(2, "Morning Toast", TOAST))
-    assert [hymn.text for hymn in hymns] == [f"The Kettle\n\n{KETTLE}", f"Morning Toast\n\n{TOAST}"]
+    hymns = documents(
+        tmp_path, hymn(1, "The Kettle", KETTLE) + "\n\n\n" + hymn(2, "Toast gladly eaten", TOAST)
+    )
+    assert [hymn.text for hymn in hymns] == [f"The Kettle\n\n{KETTLE}", f"Toast gladly eaten\n\n{TOAST}"]
 
 
 def test_brackets_that_never_close_take_only_their_own_paragraph(tmp_path):
@@ -181,3 +188,16 @@ def test_offline_says_where_to_put_the_file(cli, library):
     ran = cli("corpus", "text", "kralicka")
     assert ran.status == 1
     assert "offline. Try again, or save it as" in ran.err.splitlines()[-1]
+
+
+def test_an_imprint_and_an_editors_name_are_no_poem_or_title(tmp_path):
+    imprint = "TEA\n\nPublished by Wren\nat the kettle\n\nThis book\nis humbly dedicated\nto the cat"
+    (poem,) = documents(tmp_path, f"{imprint}\n\n\n\nEdited by\n\nANN WREN\n\n\n\n{KETTLE}")
+    assert poem.text == KETTLE
+
+
+def test_a_short_paragraph_that_wraps_before_a_capital_is_unwrapped(tmp_path):
+    short = "She put the kettle on the hob and waited by the window, and said,\n"
+    short += "Perhaps it will rain before the evening is out."
+    (novel,) = documents(tmp_path, "\n\n".join([*[PROSE] * 4, short]))
+    assert novel.text.endswith(short.replace("\n", " "))

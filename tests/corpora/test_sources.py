@@ -207,3 +207,37 @@ def test_grid_draws_a_document_or_a_piped_sample(corpus):
 def test_repetition_counts_words_in_any_script():
     assert repetition.pattern("Don’t, don't! 雨雨 kůň", 10) == [0, 0, 1, 1, 2]
     assert repetition.ratio("…") == 0
+
+
+@pytest.mark.parametrize(
+    ("saved", "meant"),
+    [
+        *((text, text) for text in ("é", "až", "£5", "I’m", "ok 😀", "Tea +AGE- and +AOk- toast")),
+        *((text, text) for text in ("Body,mind and soul are one.\nSo, on.", 'It read "visibility": low.')),
+        ("A wet day.\n" + "\0" * 500, "A wet day."),
+        ("One day.\0Two days.\0", "One day.\nTwo days."),
+    ],
+)
+def test_short_plain_text_is_taken_for_nothing_else(corpus, saved, meant):
+    assert learnt(corpus("text", {"a.txt": saved})) == [meant]
+
+
+def test_an_archive_is_known_by_its_content(corpus):
+    assert learnt(corpus("text", {"a.zip": tarred({"PKG/a.txt": "Tea."}, "w")}, "a.zip")) == ["Tea."]
+    assert "damaged" in corpus("text", {"a.zip": "<html>Log in</html>"}, "a.zip").refusal()
+    assert "damaged" in corpus("text", {"a.zip": ""}, "a.zip").refusal()
+    assert "RTF" in corpus("text", {"a.txt": r"{\rtf1\ansi Tea.}"}, "a.txt").refusal()
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        r"Ann,La la\nLi li",
+        "Ann,La la<br />Li li",
+        'Ann,"La la_x000D_\nLi li"',
+        'Ann,"La la\nLi li"\nartist,lyrics\nBo,NaN\nCy,#N/A',
+        'Ann,"12 ContributorsTea Lyrics[Verse 1]\nLa la\nYou might also likeLi li23Embed"',
+    ],
+)
+def test_a_scraped_table_reads_like_a_clean_one(corpus, rows):
+    assert learnt(corpus("text", {"a.csv": f"artist,lyrics\n{rows}"})) == ["La la\nLi li"]

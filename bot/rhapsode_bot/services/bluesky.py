@@ -14,7 +14,6 @@ from rhapsode.console import say
 from rhapsode_bot import lengths
 from rhapsode_bot.credentials import Credentials
 from rhapsode_bot.services._replies import Reply, parse_time
-from rhapsode_bot.services._wire import Wire, server_address
 from rhapsode_bot.services.base import (
     Account,
     Ask,
@@ -28,6 +27,7 @@ from rhapsode_bot.services.base import (
     TryLater,
     says_nobot,
 )
+from rhapsode_bot.services.wire import Wire, server_address
 
 T = TypeVar("T")
 
@@ -167,7 +167,7 @@ class BlueskyService:
     def _new_client(self) -> Any:
         from atproto import Client, Request
 
-        client = Client(self._wire.server, request=Request(transport=_transport(self._wire)))
+        client = Client(self._wire.server, request=Request(transport=new_transport(self._wire)))
         client.on_session_change(lambda event, session: self._remember(event.value, session))
         return client
 
@@ -185,7 +185,7 @@ class BlueskyService:
         return self._wire.reply is not None and self._wire.reply.field("error") in errors
 
 
-def _transport(wire: Wire) -> Any:
+def new_transport(wire: Wire) -> Any:
     """Carries atproto's requests over the wire. It passes on no Location, so httpx follows no redirect."""
     import httpx
 

@@ -17,7 +17,6 @@ from rhapsode_bot import lengths
 from rhapsode_bot.credentials import Credentials
 from rhapsode_bot.services import _lookup
 from rhapsode_bot.services._replies import parse_time
-from rhapsode_bot.services._wire import Wire, server_address
 from rhapsode_bot.services.base import (
     Account,
     Ask,
@@ -31,6 +30,7 @@ from rhapsode_bot.services.base import (
     Visibility,
     says_nobot,
 )
+from rhapsode_bot.services.wire import Wire, server_address
 
 T = TypeVar("T")
 
@@ -41,7 +41,7 @@ _MENTION_PAGES = 3
 _ADVICE = "Most Mastodon servers want bots marked as such, and unlisted posts or few public ones."
 
 
-def _client(wire: Wire, **keys: str) -> Any:
+def new_client(wire: Wire, **keys: str) -> Any:
     from mastodon import Mastodon
 
     # Left to find the version itself, the library recurses without end when the server is down.
@@ -59,7 +59,7 @@ class MastodonService:
         if not re.fullmatch("[!-~]+", token):
             raise SetupError("mastodon_token holds a space or an accent. Run `rhapsode login mastodon`.")
         self._wire = Wire(self.name, server, timeout, secrets=[token], post_path="/api/v1/statuses")
-        self._client = _client(self._wire)
+        self._client = new_client(self._wire)
         self._client.access_token = token  # The constructor would read a file of that name.
         self._account: Account | None = None
         self._limit: lengths.Limit | None = None
@@ -222,9 +222,11 @@ def _login(ask: Ask, credentials: Credentials, timeout: timedelta) -> dict[str, 
 
 
 def _authorise(wire: Wire, ask: Ask) -> str:
-    register = partial(_client(wire).create_app, "Rhapsode", _SCOPES, api_base_url=wire.server, session=wire)
+    register = partial(
+        new_client(wire).create_app, "Rhapsode", _SCOPES, api_base_url=wire.server, session=wire
+    )
     keys = wire.call(register, lambda app: {key: str(app[key]) for key in ("client_id", "client_secret")})
-    client = _client(wire, **keys)
+    client = new_client(wire, **keys)
     address = client.auth_request_url(scopes=_SCOPES, force_login=True, skip_server_info=True)
     address = address.replace("&state=None&lang=None", "")  # The library spells out what it was not given.
     say(f"Open this page, sign in as the bot and authorise it:\n{address}")

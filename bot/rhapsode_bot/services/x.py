@@ -14,7 +14,6 @@ from rhapsode_bot import lengths
 from rhapsode_bot.credentials import Credentials
 from rhapsode_bot.services import _lookup
 from rhapsode_bot.services._replies import Reply, parse_time
-from rhapsode_bot.services._wire import Wire, server_address
 from rhapsode_bot.services.base import (
     Account,
     Ask,
@@ -27,6 +26,7 @@ from rhapsode_bot.services.base import (
     Refused,
     ServiceError,
 )
+from rhapsode_bot.services.wire import Wire, server_address
 
 _KEYS = ("consumer_key", "consumer_secret", "access_token", "access_token_secret")
 _HOST = "https://api.twitter.com"  # Fixed in tweepy.
