@@ -1,7 +1,7 @@
 """Finds the services and connects to them.
 
-Every module here but `base` and those that start with an underscore is a service, named as its file, and
-holds a `PROVIDER`. Each imports its client library only when an account is connected.
+Every module here but `base`, `wire` and those that start with an underscore is a service, named as its
+file, and holds a `PROVIDER`. Each imports its client library only when an account is connected.
 """
 
 import importlib
@@ -15,7 +15,7 @@ from rhapsode_bot.services.base import Provider, Service
 
 def names() -> list[str]:
     modules = (module.name for module in pkgutil.iter_modules(__path__))
-    return [name for name in modules if name != "base" and not name.startswith("_")]
+    return [name for name in modules if name not in ("base", "wire") and not name.startswith("_")]
 
 
 def provider(name: str) -> Provider:
