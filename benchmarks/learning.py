@@ -22,10 +22,13 @@ def _pace(model) -> float:
     return last.epochs * loaded.corpus.characters / last.seconds
 
 
+def _brief(texts: Texts):
+    return trained(f"{texts.name}-brief", texts.train, "--minutes", 0.2)
+
+
 def quality(corpora: list[Texts]) -> None:
     def row(texts: Texts) -> list[str]:
-        brief = trained(f"{texts.name}-brief", texts.train, "--minutes", 0.2)
-        models = [brief, *(five_minutes(texts, each) for each in ("features", "onehot", "subword"))]
+        models = [_brief(texts), *(five_minutes(texts, each) for each in ("features", "onehot", "subword"))]
         return [texts.name, *(f"{_bits(model, texts.test.read_text('utf-8')):.3f}" for model in models)]
 
     table(
@@ -40,6 +43,7 @@ def original(corpora: list[Texts]) -> None:
         trained(f"{texts.name}-original", texts.train, "--preset", "original", "--minutes", 1),
         five_minutes(texts),
     )
+    brief = _brief(texts)
     test = texts.test.read_text("utf-8")[:_SLICE]
 
     def writing(model) -> float:
@@ -47,7 +51,12 @@ def original(corpora: list[Texts]) -> None:
         return 31 * 64 / seconds_of(lambda: loaded.sample(count=31, length=64))
 
     rows = [
-        ["Bits a character after 5 min", f"{_bits(old, test):.3f}", f"{_bits(new, test):.3f}", ""],
+        [
+            "Bits a character, after 1 min and after 12 s",
+            f"{_bits(old, test):.3f}",
+            f"{_bits(brief, test):.3f}",
+            "",
+        ],
         *(
             [
                 name,
@@ -77,9 +86,8 @@ def presets(corpora: list[Texts]) -> None:
     ]
 
     def row(name: str, encoding: str) -> list[str]:
-        path = trained(
-            f"{texts.name}-{name}-{encoding}", train, "--preset", name, "--encoding", encoding, "--minutes", 0.5
-        )
+        options = ("--preset", name, "--encoding", encoding, "--minutes", 0.5)
+        path = trained(f"{texts.name}-{name}-{encoding}", train, *options)
         model, length = rhapsode.load(path), 32 if name == "original" else 256
         speed = 64 * length / seconds_of(lambda: model.sample(count=64, length=length), times=1)
         return [

@@ -27,9 +27,8 @@ def _hash_grams(layer: Layer, ids: Ids, memory: Ids) -> tuple[Ids, Ids]:
     seen = np.concatenate([memory, ids], 1).astype(np.int64)
     hashed, buckets = seen[:, reach:], []
     for back in range(1, reach + 1):
-        hashed = (hashed * 1_000_003 + seen[:, reach - back : reach - back + time] + back * 7919) % (
-            2**31 - 1
-        )
+        earlier = seen[:, reach - back : reach - back + time]
+        hashed = (hashed * 1_000_003 + earlier + back * 7919) % (2**31 - 1)
         buckets.append(hashed)
     return (np.stack(buckets, -1) % layer.options["buckets"]).astype(np.int32), seen[:, time:]
 

@@ -28,7 +28,7 @@ class Rules:
         self.encoding, self.fingerprints = encoding, fingerprints
         self.counts = counts and encoding.joins_plainly
         self.ends_unit = [bool(_ENDS_UNIT.search(piece)) for piece in encoding.pieces]
-        self.spell = lru_cache(1 << 14)(self._spell)
+        self.spell = lru_cache(1 << 12)(self._spell)
 
     def _spell(self, word: str, token: int) -> str | None:
         """The unfinished word after this token, or None if no word of the corpus is spelt so."""
@@ -72,7 +72,7 @@ class TextDraft:
         self.copies = self.originals = 0  # Sentences and lines, of all that were drawn.
         self._spaced = spaced  # The seed ended in a space, which belongs to the next token.
         self._length, self._asked_temperature = length, temperature
-        self._word = rules.open_word(rules.printed(seed))
+        self._word = "" if spaced else rules.open_word(rules.printed(seed))
         self._room = length + spaced  # Characters still to write, if the pieces join plainly.
         self._due, self._must = "", False  # What the next tokens spell: always, or if they open with a digit.
         if spaced:
@@ -97,7 +97,7 @@ class TextDraft:
         self._ids.append(token)
         self._room -= len(self._pieces[token])
         if self._room <= 0 and len(self.text()) == self._length:
-            return self._rewind() if self._has_copied("\n") else Verdict.FINISH
+            return self.rewind() if self._has_copied("\n") else Verdict.FINISH
         return self._end_unit() if self._rules.ends_unit[token] else Verdict.GO_ON
 
     def _takes_as_due(self, piece: str) -> bool:
@@ -111,7 +111,7 @@ class TextDraft:
 
     def _end_unit(self) -> Verdict:
         if self._has_copied(""):
-            return self._rewind()
+            return self.rewind()
         if self._pieces[self.last].endswith("\n"):
             self._count_on(self._rules.printed(self._ids[self._line :]))
             self._line = len(self._ids)
@@ -143,7 +143,7 @@ class TextDraft:
         self._settled = (len(self._ids), self._word, self._room, self._due, self._must)
         self._failures, self.temperature, self.last = 0, self._asked_temperature, self._ids[-1]
 
-    def _rewind(self) -> Verdict:
+    def rewind(self) -> Verdict:
         tokens, self._word, self._room, self._due, self._must = self._settled
         del self._ids[tokens:]
         self.last = self._ids[-1]

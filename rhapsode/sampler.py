@@ -30,6 +30,9 @@ class Draft(Protocol):
 
     def offer(self, token: int) -> Verdict: ...
 
+    def rewind(self) -> Verdict:
+        """It has refused every token."""
+
 
 def fill(drafts: Sequence[Draft], step: Step, state: State, banned: Ids, top_p: float, dice: Dice) -> None:
     """Offer tokens to each draft until it finishes. `state` has a row for each."""
@@ -83,7 +86,7 @@ def in_random_order(scores: Array, dice: Dice) -> Iterator[int]:
 
 def _offer_others(draft: Draft, scores: Array, dice: Dice) -> Verdict:
     verdicts = map(draft.offer, in_random_order(scores, dice))
-    return next((verdict for verdict in verdicts if verdict is not Verdict.REFUSE), Verdict.FINISH)
+    return next((verdict for verdict in verdicts if verdict is not Verdict.REFUSE), None) or draft.rewind()
 
 
 def _copy_row(row: int, source: State, target: State) -> None:

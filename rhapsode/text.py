@@ -16,7 +16,7 @@ _ODD_SPACE = re.compile("[\t\xa0\u1680\u2000-\u200a\u202f\u205f]")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2060\ufeff\ud800-\udfff]")
 _SPACES = re.compile("  +")
 _BLANK_LINES = re.compile("\n\n\n+")
-_DIGITS = re.compile(r"\d+")
+_DIGITS = re.compile(r"(?m)^\(?\d+[.)](?: |$)|\d+")  # A verse or chapter number goes with its marks.
 
 
 def normalise(text: str) -> str:

@@ -2,17 +2,10 @@
 
 from pathlib import Path
 
+from bs4.dammit import UnicodeDammit
+
 
 def read_text(path: Path) -> str:
-    """Both formats are UTF-8 by definition, so only a file saved some other way is guessed at.
-
-    A guess keeps 26 MB of the daemon's memory, and takes some random keys for UTF-7.
-    """
-    data = path.read_bytes()
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        from rhapsode_corpora.decoding import decode
-
-        text = decode(data, str(path))
+    """Not the corpus's decoder: that loads 26 MB of statistics even for ASCII, which a daemon keeps."""
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8"]).unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -47,8 +47,10 @@ class Words(Encoding):
     def learn(cls, text: str, size: int) -> Self:
         counts = _count(text)
         learnt = cls(_OWN, {}, {})._grown(counts, size - len(_OWN))
-        unknown = [piece.lstrip(" ") for piece in counts if not learnt._tokens(piece)]
-        return replace(learnt, letters={**Counter("".join(unknown)), "": len(unknown) + 1})
+        unknown = [piece for piece in counts if not learnt._tokens(piece)]
+        # A small corpus has next to no unknown words, so there all its words show how one is spelt.
+        spelt = [piece.lstrip(" ") for piece in (unknown if len(unknown) > 100 else counts)]
+        return replace(learnt, letters={**Counter("".join(spelt)), "": len(spelt) + 1})
 
     def extended(self, text: str) -> Self:
         """Grown by a quarter at most, with the commonest words of `text` that it cannot write."""

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rhapsode.encodings.characters import Characters
 from rhapsode.encodings.subword import Subwords
-from rhapsode.text import normalise
+from rhapsode.text import Cleaning, normalise
 
 LEARNT = "The miller's cat sat by the mill.\nThe miller sat by the cat, 12 times.\n\0" * 40
 SUBWORDS = Subwords.learn(LEARNT, 100)
@@ -34,6 +34,10 @@ def test_normalising_twice_changes_nothing(text):
     assert normalise(once) == once
     assert "\0" not in once and "\n\n\n" not in once
     assert unicodedata.is_normalized("NFC", once)
+
+
+def test_dropping_digits_leaves_no_stray_marks():
+    assert Cleaning(True, True).apply("Go.\n(7)\n12. And 40 Days.") == "go.\n\nand days."
 
 
 def test_a_subword_covers_several_characters():

@@ -36,6 +36,10 @@ def test_a_space_after_the_prompt_is_not_written_again():
     assert spaced.sample("a ", count=9, length=3, invent_words=True) == ["bbb"] * 9
 
 
+def test_a_prompt_may_end_in_part_of_a_known_word_and_a_space(model):
+    assert [len(text) for text in model.sample("I have a cat ", count=4, length=40, seed=0)] == [40] * 4
+
+
 def test_draws_follow_the_odds_at_the_temperature():
     logits = np.log(np.tile(np.float32([0.6, 0.3, 0.1]), (40_000, 1)))
     scores = sampler.temper(logits, np.full(40_000, 0.5, np.float32), 1.0)

@@ -81,6 +81,18 @@ def test_documents_are_held_out_whole():
     assert sorted(parts.held_out + parts.training) == sorted(posts)
 
 
+def test_one_long_document_among_short_ones_is_learnt():
+    for place in range(30):
+        posts = [f"Post number {number} is about the weather." for number in range(29)]
+        posts.insert(place, "A whole book. " * 2000)
+        assert 0 < sum(map(len, split(posts, facts_of(posts, "posts"), 0).held_out)) < 1000
+
+
+def test_a_folder_that_cannot_hold_the_model_is_refused(cli, tmp_path):
+    (tmp_path / "text.txt").write_text("Words enough. " * 100)
+    assert "cannot be written in text.txt" in cli("train", "text.txt/m", "text.txt").refusal()
+
+
 def test_what_is_noticed_about_a_corpus():
     verses = facts_of(["".join(f"{n}. And so it was.\n" for n in range(1, 99))], "prose")
     names = facts_of(["".join(f"Name{chr(97 + n % 26)}\n" for n in range(99))], "prose")

@@ -130,6 +130,15 @@ def test_a_stopped_run_opens_and_resumes_in_an_ascii_locale(cli, stop):
     assert "--from" in cli("train", "m", "other.txt", "--resume").refusal()
 
 
+def test_a_finished_model_learns_more_when_it_is_resumed(cli):
+    Path("genesis.txt").write_text(cli("corpus", "text", "kjv").out[:150_000])
+    cli("train", "m", "genesis.txt", "--epochs", 2, *QUICK)
+    before = rhapsode.load("m").training.checkpoint.held_out_bits
+    ran = cli("train", "m", "genesis.txt", "--resume", "--epochs", 2, "--seed", 1)
+    assert "turned" not in ran.err and rhapsode.load("m").training.checkpoint.held_out_bits < before - 0.03
+    assert "cannot change" in cli("train", "m", "genesis.txt", "--resume", "--held-out", 0.4).err
+
+
 def test_a_loss_that_becomes_nan_leaves_the_last_good_model(cli):
     write("train.txt", ENGLISH, 300)
     cli("train", "m", "train.txt", "--epochs", 2, *QUICK)

@@ -135,3 +135,8 @@ def test_a_sample_goes_on_from_its_seed_without_respelling_it(model, prompt):
     for sample in model.sample(prompt, count=30, length=30, temperature=1, seed=1):
         assert words(prompt + sample)[:3] == words(prompt)
         assert "  " not in prompt + sample
+
+
+def test_spelling_has_a_fair_price_when_the_corpus_had_no_unknown_word():
+    encoding = Words.learn("the miller and the shepherd sat on the stone\n" * 9, 500)
+    assert 15 < encoding.spelling_bits("the tholes") < 35

@@ -1,6 +1,7 @@
 """`rhapsode train`."""
 
 import math
+import tempfile
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -72,10 +73,10 @@ def train(
         encoding = "subword"
     recipe = plan.choose(preset, encoding, overrides, start)
     documents = read(sources, reading)
+    _check_folder(path.parent)
     task = job.Job(
         path=path, recipe=recipe, minutes=minutes, epochs=epochs, resume=resume, seed=seed, verbose=verbose
     )
-    path.parent.mkdir(parents=True, exist_ok=True)
     return 130 if job.train(task, documents) is Ending.INTERRUPTED else 0
 
 
@@ -87,6 +88,16 @@ def _check_length(minutes: float | None, epochs: float | None, seed: int | None)
             raise UsageError(f"{name} is {value:g}. Give a number above 0.")
     if seed is not None and seed < 0:
         raise UsageError(f"--seed is {seed}. Give a whole number from 0 up.")
+
+
+def _check_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise UsageError(
+            f"A model cannot be written in {folder}: {error.strerror}. Choose another."
+        ) from None
 
 
 def _check_target(path: Path, *, resume: bool, force: bool, base: Path | None) -> None:

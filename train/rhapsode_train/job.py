@@ -192,4 +192,5 @@ def _conclude(job: Job, keeper: Keeper, ending: Ending, pacer: Pacer) -> None:
     elif ending is Ending.DONE and not job.epochs and pacer.seconds < 0.9 * job.seconds:
         say("Finished early: this corpus has no more to teach. More text would help; more time would not.")
     more = " Add --resume to go on." if ending is Ending.INTERRUPTED else ""
-    say(f"Saved {job.path}: {keeper.best:.3f} bits a character on held-out text.{more}")
+    outcome = f"Saved {job.path}" if keeper.improved else f"Nothing beat {job.path}, so it stays"
+    say(f"{outcome}: {keeper.best:.3f} bits a character on held-out text.{more}")

@@ -44,6 +44,9 @@ class Keeper:
     keep_last: bool
     optimiser: dict[str, Array] = field(default_factory=dict)
     best: float = math.inf  # Held-out bits a character.
+    improved: bool = False
+    # A resumed run is worse than the stored model until its rate has fallen, so it is judged by its own best.
+    own_best: float = math.inf
     worse: int = 0  # Looks in a row.
 
     @property
@@ -53,9 +56,11 @@ class Keeper:
     def consider(self, model: Model, checkpoint: Checkpoint, progress: float, learner: "Learner") -> None:
         training = replace(self.model.training, history=[*self.model.training.history, checkpoint])
         self.model = replace(self.model, training=training)
-        self.worse = self.worse + 1 if checkpoint.held_out_bits > self.best * _WORSE else 0
+        self.worse = self.worse + 1 if checkpoint.held_out_bits > self.own_best * _WORSE else 0
+        self.own_best = min(self.own_best, checkpoint.held_out_bits)
         if self.keep_last or checkpoint.held_out_bits < self.best:
             self.best, self.optimiser = checkpoint.held_out_bits, learner.optimiser_state()
+            self.improved = True
             training = replace(training, progress=progress, kept=len(training.history) - 1)
             self.model = replace(model, training=training)
             self.save(running=True)

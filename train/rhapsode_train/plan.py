@@ -47,7 +47,10 @@ class Recipe:
 
     @property
     def cleaning(self) -> Cleaning:
-        return self.base.cleaning if self.base else self.preset.cleaning
+        if self.base:
+            return self.base.cleaning
+        # Only a word model can put capitals back, and subwords have no need to lose them.
+        return Cleaning() if self.encoding_name == "subword" else self.preset.cleaning
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,10 @@ def settings_for(recipe: Recipe, scale: Scale, *, resuming: bool) -> Settings:
         if not resuming:
             rate, decay = _TUNING_RATE * stored["learning_rate"], min(settings.weight_decay, _TUNING_DECAY)
             settings = replace(settings, learning_rate=rate, weight_decay=decay)
+        elif recipe.overrides.held_out not in (None, settings.held_out):
+            raise UsageError(
+                "--held-out cannot change with --resume: the model has learnt the rest. Leave it out."
+            )
     settings = replace(settings, **recipe.overrides.given())
     if recipe.preset.takes("heads", recipe.encoding_name) and settings.width % settings.heads:
         raise UsageError(

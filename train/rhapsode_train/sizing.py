@@ -68,7 +68,7 @@ def default_settings(scale: Scale) -> Settings:
         optimiser="soap" if scale.by_character else "adam",  # Most of a token model is its table.
         learning_rate=rate,
         weight_decay=min(1 / (rate * memory), 1.0),
-        dropout=round(min(max(0.0, 0.05 * math.log(epochs / 2.5)), 0.2), 2),
+        dropout=round(min(0.05 * math.log(epochs / 2.5), 0.2), 2) if epochs > 3.3 else 0.0,
         most_epochs=most_epochs,
     )
 
