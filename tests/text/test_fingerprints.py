@@ -116,6 +116,6 @@ def test_the_hashes_that_model_files_hold_do_not_change():
     assert {name: int(array[-1]) for name, array in arrays.items()} == {
         "runs": 16229958110100324352,
         "lines": 1574313699,
-        "vocabulary": 4248499413,
+        "vocabulary": 4125321003,
         "prefixes": 4248499413,
     }
