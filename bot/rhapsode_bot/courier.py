@@ -136,7 +136,7 @@ class Courier:
             when = spoken(self.ledger.clock.now() + wait)
             log.warning("%s may have landed: %s It will be looked up at %s", what, error, when)
         else:
-            log.info("%s sent (%s): %s", what, receipt.url, _shown(attempt))
+            log.info("%s sent (%s): %s", what, receipt.url or receipt.id, _shown(attempt))
             with self.ledger.transaction():
                 deliveries.sent(self.ledger, attempt.id, receipt)
                 routes.begin_pause(self.ledger, contact.account.id, attempt.id, pause)  # From the answer.
@@ -165,7 +165,7 @@ class Courier:
             return
         if receipt:
             deliveries.sent(self.ledger, attempt.id, receipt)
-            log.info("%s had landed (%s): %s", what, receipt.url, _shown(attempt))
+            log.info("%s had landed (%s): %s", what, receipt.url or receipt.id, _shown(attempt))
             self.link.succeed()
         else:
             deliveries.absent(self.ledger, attempt.id)

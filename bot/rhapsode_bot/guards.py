@@ -50,7 +50,7 @@ class Guards:
             return "is empty"
         if reason := next((reason for reason, find in _ENTITIES if find(text)), None):
             return reason
-        if reason := self._objection_to_words(text):
+        if reason := self.objection_to_words(text):
             return reason
         if self.fingerprints is not None and self.fingerprints.copied(text):
             return COPY
@@ -58,7 +58,8 @@ class Guards:
             return "loops on a phrase"
         return REPEAT if self._is_repeat and self._is_repeat(text) else None
 
-    def _objection_to_words(self, text: str) -> str | None:
+    def objection_to_words(self, text: str) -> str | None:
+        """The word lists alone, which hold for a person's own text too."""
         reading = Reading.of(text)
         if built_in("slurs").occurs_in(reading):
             return "holds a slur"

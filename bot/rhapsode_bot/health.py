@@ -14,13 +14,14 @@ from rhapsode_bot.ledger.slots import NOTHING_APPROVED
 
 # Seconds before a person is called: for a failing service or a late `run --once`, and for a late daemon.
 _PATIENCE, _DAEMON_PATIENCE = 3600.0, 300.0
+_REFUSALS = 3  # In a row. One may be the fault of its post.
 
 
 @dataclass(frozen=True)
 class ServiceHealth:
     service: str
     account: str  # Its name; empty before the first contact.
-    state: str  # "ok", "untried", "limited", "failing" or "paused"
+    state: str  # "ok", "untried", "limited", "failing", "refusing" or "paused"
     words: str
 
 
@@ -53,6 +54,7 @@ def examine(config: Config, ledger: Ledger) -> Health:
     problems = [f"{bot.name}: {problem}" for bot in bots for problem in bot.problems]
     if bots and not alive and not scheduled:
         problems.insert(0, "The daemon is not running, so nothing is posted. Start `rhapsode run`.")
+    problems += _orphans(waiting, config)
     problems += _unsettled(waiting, "held", "may or may not be on {}. Look there")
     problems += _unsettled(posts.turned_away(ledger), "refused", "was refused for {}. See to the cause")
     if alive:
@@ -96,11 +98,13 @@ def _service(ledger: Ledger, route: Route) -> tuple[ServiceHealth, bool]:
         state, words = "limited", f"waiting for its rate limit to end at {spoken(found.limited_until)}."
     elif found.trouble:
         state, words = "failing", f"failing since {spoken(since)}, and being tried again: {found.trouble}"
+    elif why := slots.refusal(ledger, route, _REFUSALS):
+        state, words = "refusing", f"refusing every post: {why} Check the account and the server's rules."
     elif found.account:
         state, words = "ok", "working."
     else:
         state, words = "untried", "not contacted yet."
-    urgent = state == "paused" or now - since > (DAY if state == "limited" else _PATIENCE)
+    urgent = state in ("paused", "refusing") or now - since > (DAY if state == "limited" else _PATIENCE)
     return ServiceHealth(route.service, found.name, state, words), urgent
 
 
@@ -125,6 +129,16 @@ def _lateness(ledger: Ledger, bot: BotConfig, alive: bool) -> list[str]:
         return []
     due = spoken(bot.schedule.next_time(mark, mark).timestamp(), bot.schedule.zone)
     return [f"the slot at {due} was missed. " + ("See the log." if alive else "Start `rhapsode run`.")]
+
+
+def _orphans(entries: list[Entry], config: Config) -> list[str]:
+    """Only its own bot sends a post, so renaming the bot would strand its queue unseen."""
+    return [
+        f"Post {entry.id} is queued for the bot {entry.bot}, which is no longer in the config."
+        f" Give the bot that name again, or run `rhapsode queue reject {entry.id}`."
+        for entry in entries
+        if entry.bot and entry.bot not in config.bots and entry.chosen and entry.changeable
+    ]
 
 
 def _unsettled(entries: list[Entry], state: str, what: str) -> list[str]:

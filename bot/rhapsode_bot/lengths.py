@@ -48,6 +48,7 @@ class Limit:
     accepts: Callable[[str], bool] = lambda _: True  # Any rule of the service besides its count.
     suffix: str = ""
     content_warning: str = ""
+    takes_warning: bool = True  # Where none is sent, it needs no room.
 
     def measure(self, text: str) -> int:
         """How much of `size` a text takes, together with what has been reserved."""
@@ -58,7 +59,7 @@ class Limit:
 
     def reserving(self, suffix: str = "", content_warning: str = "") -> Self:
         """The same limit, for a text that will be sent with this suffix and this warning."""
-        return replace(self, suffix=suffix, content_warning=content_warning)
+        return replace(self, suffix=suffix, content_warning=content_warning if self.takes_warning else "")
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,8 @@ def _x_plain_weight(text: str) -> int:
     return 2 * emoji + len(rest) + len(_X_HEAVY.findall(rest))
 
 
-X = Limit("x", 280, _x_weight, accepts=lambda text: not _X_FORBIDDEN.search(text))
-BLUESKY = Limit("bluesky", 300, _graphemes, accepts=lambda text: len(text.encode()) <= _BLUESKY_BYTES)
+X = Limit("x", 280, _x_weight, accepts=lambda text: not _X_FORBIDDEN.search(text), takes_warning=False)
+BLUESKY = Limit(
+    "bluesky", 300, _graphemes, accepts=lambda text: len(text.encode()) <= _BLUESKY_BYTES, takes_warning=False
+)
 MASTODON = mastodon()

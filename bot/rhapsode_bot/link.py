@@ -87,7 +87,8 @@ class Link:
         back_off = min(_FIRST_BACK_OFF * 2 ** min(self.failures - 1, 20), _LONGEST_BACK_OFF)
         wait = (_PAUSE if self.paused else back_off) * self.terms.timeout.total_seconds()
         self._retry_uptime = self.ledger.clock.uptime() + wait
-        self.stumble(error)
+        if not (sending and self.paused):  # Only a post can end that pause, and X charges for a read.
+            self.stumble(error)
         routes.failed(self.ledger, self.route, explain(error), paused=self.paused)
         if self.paused:
             log.error("%s: paused: %s", self.label, explain(error))

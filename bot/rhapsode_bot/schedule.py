@@ -12,6 +12,7 @@ import random
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta, tzinfo
+from itertools import takewhile
 
 from cronsim import CronSim
 
@@ -168,10 +169,20 @@ class Cron(Schedule):
             slot = next((slot for slot in slots if slot > moment), None)
             if slot is None:
                 raise SetupError(f'"{self.expression}" names no day that exists. Choose other days.')
+            slot = self._overlooked(moment, slot)
             if not self.is_quiet(slot):
                 return slot
             moment = self._awake(slot) - _SECOND
         raise SetupError(f'"{self.expression}" names only times in quiet_hours. Change one or the other.')
+
+    def _overlooked(self, moment: datetime, slot: datetime) -> datetime:
+        """cronsim strides by hours, so it can step over a slot after the clocks move by half of one."""
+        # It strides from the start of the present hour.
+        before, after = (moment - 60 * _MINUTE).astimezone(self.zone), slot.astimezone(self.zone)
+        if f"{before:%z}"[3:] == f"{after:%z}"[3:]:  # The minutes of the two offsets.
+            return slot
+        earlier = (each.astimezone(UTC) for each in CronSim(self.expression, after, reverse=True))
+        return min([slot, *takewhile(lambda each: each > moment, earlier)])
 
     def _slot_before(self, moment: datetime) -> datetime:
         earlier = CronSim(self.expression, (moment + _SECOND).astimezone(self.zone), reverse=True)

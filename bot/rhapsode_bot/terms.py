@@ -21,7 +21,7 @@ class _OwnWords(Guards):
     """A person may mention, link, quote the corpus and repeat a phrase. The word lists still hold."""
 
     def objection(self, text: str) -> str | None:
-        return self._objection_to_words(text)
+        return self.objection_to_words(text)
 
 
 @dataclass(frozen=True)

@@ -158,6 +158,46 @@ def test_a_service_that_needs_its_owner_pauses_alone(stage, mastodon, x, fault, 
     assert why in problem
 
 
+def test_an_account_without_credit_costs_no_further_reads(stage, x):
+    x.script(*[Fault.NO_CREDIT] * 3)
+    stage.set_up(x, every="1d").run(3.5 * HOUR)
+    assert (stage.states("x"), len(x.attempts), len(x.requests)) == (["sent"], 4, 5)
+
+
+def test_a_service_that_refuses_every_post_needs_a_person(stage, mastodon):
+    mastodon.script(*[Fault.REFUSED] * 3)
+    stage.set_up(mastodon).run(HOUR + 1)
+    assert stage.health().problems == ()
+    stage.run(HOUR)
+    assert "refusing every post" in stage.health().problems[0]
+    stage.run(HOUR)
+    assert stage.health().problems == ()
+
+
+def test_status_holds_a_day_old_attempt_that_no_sender_came_back_to(stage, mastodon, cli):
+    mastodon.script(Fault.DROPPED)
+    stage.clock.wall -= 2 * DAY
+    stage.set_up(mastodon).run()
+    cli("status", "--config", stage.folder)
+    assert stage.states() == ["held"]
+
+
+def test_renaming_a_bot_does_not_strand_its_queue_unseen(stage, mastodon):
+    stage.set_up(mastodon).desk.add("A notice.")
+    stage.set_up(mastodon, bots=("bible",)).run()
+    assert "queued for the bot kjv" in stage.health().problems[0]
+    stage.desk.reject(1)
+    assert stage.health().problems == ()
+
+
+def test_a_content_warning_takes_room_only_where_it_is_sent(stage, x, bluesky, mastodon):
+    text = "Amen and so be it, " * 14 + "for evermore."
+    stage.set_up(x, bluesky, content_warning="w" * 250).desk.add(text)
+    stage.run()
+    assert x.texts == bluesky.texts == [text]
+    assert "too long for mastodon" in stage.set_up(mastodon, content_warning="w" * 250).desk.objection(text)
+
+
 def test_mended_credentials_end_a_pause_without_a_restart(stage, mastodon):
     stage.set_up(mastodon)
     mastodon.token = "a-newer-token"

@@ -78,6 +78,15 @@ def test_half_past_two_comes_once_on_the_days_the_clocks_change(eve):
     ]
 
 
+@pytest.mark.parametrize(
+    "day", [datetime(2027, 4, 3, 13, tzinfo=UTC), datetime(2027, 10, 2, 13, 30, tzinfo=UTC)]
+)
+def test_no_slot_is_lost_when_the_clocks_move_by_half_an_hour(day):
+    for now in ticks(day, 4 * HOUR, 10 * MINUTE):
+        times = Cron("0 */5 * * *", zone=ZoneInfo("Australia/Lord_Howe")).upcoming(None, now, 3)
+        assert [f"{moment:%H:%M}" for moment in times] == ["05:00", "10:00", "15:00"]
+
+
 def test_jitter_does_not_drift_and_differs_between_bots():
     times = upcoming(Every(HOUR, jitter=10 * MINUTE, seed="kjv"), MONDAY, 1000)
     delays = [moment - (MONDAY + n * HOUR) for n, moment in enumerate(times)]
@@ -133,7 +142,14 @@ def test_posts_a_month(schedule, expected):
     assert schedule.posts_a_month(MONDAY) == pytest.approx(expected, rel=0.02)
 
 
-ZONES = ["UTC", "Europe/Prague", "America/Santiago", "Australia/Sydney", "Asia/Kathmandu"]
+ZONES = [
+    "UTC",
+    "Europe/Prague",
+    "America/Santiago",
+    "Australia/Sydney",
+    "Australia/Lord_Howe",
+    "Asia/Kathmandu",
+]
 CLOCK_CHANGES = [datetime(2027, *day, tzinfo=UTC) for day in [(3, 26), (4, 2), (9, 3), (10, 1), (10, 29)]]
 starts = st.builds(lambda day, n: day + n * SECOND, st.sampled_from(CLOCK_CHANGES), st.integers(0, 300_000))
 common = {

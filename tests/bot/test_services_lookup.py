@@ -83,7 +83,7 @@ def test_a_post_is_found_although_our_clock_was_hours_fast_at_the_time(timeline,
 
 def test_the_look_stops_at_the_attempt(timeline, tmp_path):
     for number in range(200):
-        timeline.store(f"Old {number}.", time=timeline.now() - timedelta(hours=1))
+        timeline.store(f"Old {number}.", time=timeline.now() - timedelta(hours=1, seconds=-number))
     service = connect(timeline, tmp_path)
     timeline.requests.clear()
     assert service.find(POST, "key", datetime.now(UTC)) is None

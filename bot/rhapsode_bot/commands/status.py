@@ -9,6 +9,7 @@ from rhapsode_bot.clock import spoken
 from rhapsode_bot.config import CONFIG
 from rhapsode_bot.desk import open_desk
 from rhapsode_bot.health import BotHealth, examine
+from rhapsode_bot.ledger import deliveries
 from rhapsode_bot.logs import one_line
 
 
@@ -24,6 +25,7 @@ def status(*, json: bool = False, config: Path = CONFIG) -> int:
     """
     with open_desk(config) as desk:
         desk.ledger.verify()
+        deliveries.hold_stale(desk.ledger)  # Its sender may be gone, or stuck in the request.
         health = examine(desk.config, desk.ledger)
     if json:
         report = asdict(health)

@@ -99,6 +99,16 @@ def has_chosen(ledger: Ledger, route: Route) -> bool:
     return job is not None and job.entry.chosen
 
 
+def refusal(ledger: Ledger, route: Route, turns: int) -> str:
+    """The service's latest reason, if it refused the posts of so many turns in a row."""
+    rows = ledger.rows(
+        "SELECT state, detail FROM deliveries INDEXED BY deliveries_by_turn"
+        " WHERE owner = ? AND service = ? AND slot IS NOT NULL ORDER BY slot DESC LIMIT ?",
+        *(route.owner, route.service, turns),
+    )
+    return str(rows[0]["detail"]) if [row["state"] for row in rows] == ["refused"] * turns else ""
+
+
 def turn(ledger: Ledger, route: Route) -> Job | None:
     """What the service should send in the present slot, unless it has had its turn."""
     slot = latest(ledger, route.owner)

@@ -31,25 +31,31 @@ class Shown:
 
     receipt: Receipt
     text: str
-    time: datetime  # By the server's clock.
+    time: datetime | None  # By the server's clock.
 
 
 def search(
     pages: Iterable[list[Shown]], text: str, attempted: Callable[[], datetime], known: Container[str]
 ) -> Receipt | None:
     """`pages` go from newest to oldest. `attempted` gives the server's time, known once it has answered."""
-    count = 0
+    count, dates = 0, set[datetime | None]()
     for page in islice(pages, _MOST_PAGES):
         count += 1
+        dates.update(shown.time for shown in page)
         for shown in page:
-            recent = shown.time > attempted() - _OLDEST_MATCH
-            if recent and shown.receipt.id not in known and same_text(text, shown.text):
+            old = _is_before(shown, attempted() - _OLDEST_MATCH, dates)
+            if not old and shown.receipt.id not in known and same_text(text, shown.text):
                 return shown.receipt
-        if page and page[-1].time < attempted() - _MARGIN:
+        if page and _is_before(page[-1], attempted() - _MARGIN, dates):
             return None
     if count == _MOST_PAGES:
         raise TryLater("The account has posted too much since then to read it all back.")
     return None
+
+
+def _is_before(shown: Shown, moment: datetime, dates: set[datetime | None]) -> bool:
+    """A date proves nothing until the server has shown two: trusting a false one would post twice."""
+    return len(dates) > 1 and shown.time is not None and shown.time < moment
 
 
 def same_text(sent: str, shown: str) -> bool:

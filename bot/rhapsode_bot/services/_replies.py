@@ -62,7 +62,7 @@ def verdict(reply: Reply, *, posting: bool) -> type[ServiceError]:
         return TryLater
     if reply.status >= 500 or reply.status in (302, 303, 408, 409, 499):
         return UnknownOutcome
-    if reply.status == 413 or (reply.status in (400, 422) and from_the_service):
+    if reply.status in (413, 422) or (reply.status == 400 and from_the_service):
         return Refused
     return TryLater
 
@@ -70,6 +70,10 @@ def verdict(reply: Reply, *, posting: bool) -> type[ServiceError]:
 def parse_time(text: str) -> datetime:
     moment = datetime.fromisoformat(text)
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def time_of(post: Any) -> datetime | None:
+    return parse_time(post["created_at"]) if post.get("created_at") else None
 
 
 def _wait(response: requests.Response, server_now: datetime) -> timedelta | None:

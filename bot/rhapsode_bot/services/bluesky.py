@@ -57,10 +57,7 @@ class BlueskyService:
         self._account: Account | None = None
 
     def account(self) -> Account:
-        def read(session: Any) -> Account:
-            return Account(f"bluesky:{session['did']}", f"@{session['handle']}")
-
-        self._account = self._account or self._call(lambda api: api.com.atproto.server.get_session(), read)
+        self._account = self._account or self._prove_login()
         return self._account
 
     def limit(self) -> lengths.Limit:
@@ -106,6 +103,15 @@ class BlueskyService:
                 break
         found.sort(key=lambda mention: mention.time)
         return Inbox(tuple(found) if cursor else (), (found[-1].time if found else since).isoformat())
+
+    def _prove_login(self) -> Account:
+        try:
+            handle = self._call(lambda api: api.com.atproto.server.get_session(), lambda me: me["handle"])
+        except TryLater:
+            if not (self._client and self._wire.reply and self._wire.reply.status in (404, 501)):
+                raise
+            handle = self._credentials.get("bluesky_handle").lstrip("@")  # The server lacks this one call.
+        return Account(f"bluesky:{self._did}", f"@{handle}")
 
     def _facets(self, text: str) -> Iterator[dict[str, Any]]:
         """What makes the owner's links, tags and @names live. Generated text has none of them."""

@@ -16,12 +16,13 @@ from rhapsode.errors import SetupError
 from rhapsode_bot import lengths
 from rhapsode_bot.credentials import Credentials
 from rhapsode_bot.services import _lookup
-from rhapsode_bot.services._replies import parse_time
+from rhapsode_bot.services._replies import parse_time, time_of
 from rhapsode_bot.services.base import (
     Account,
     Ask,
     Inbox,
     Mention,
+    NeedsOwner,
     Post,
     Provider,
     Receipt,
@@ -36,7 +37,7 @@ T = TypeVar("T")
 
 _SCOPES = ["read:accounts", "read:statuses", "read:notifications", "write:statuses"]
 _PAGE = 40
-_SMALLEST_FULL_PAGE = 20  # What a server that ignores `limit` gives.
+_FULL_PAGES = (20, _PAGE)  # The first is what a server that ignores `limit` gives.
 _MENTION_PAGES = 3
 _ADVICE = "Most Mastodon servers want bots marked as such, and unlisted posts or few public ones."
 
@@ -66,7 +67,7 @@ class MastodonService:
 
     def account(self) -> Account:
         def read(me: Any) -> Account:
-            name = f"@{me.get('username') or me['acct']}@{self._wire.host}"
+            name = f"@{me.get('username') or me.get('acct') or me['id']}@{self._wire.host}"
             return Account(f"mastodon:{self._wire.host}:{me['id']}", name, bool(me.get("bot")))
 
         self._account = self._account or self._wire.call(self._client.account_verify_credentials, read)
@@ -136,7 +137,7 @@ class MastodonService:
         while page := self._wire.call(partial(fetch, max_id=oldest, limit=_PAGE), read_page):
             if next(reversed(page)) == oldest:  # The same page again.
                 more = self._wire.reply is not None and self._wire.reply.has_next_page
-                if more or len(page) >= _SMALLEST_FULL_PAGE:
+                if more or len(page) in _FULL_PAGES:
                     raise TryLater(f"{self._wire.host} will not show more than its first page.")
                 return
             oldest = next(reversed(page))
@@ -155,10 +156,11 @@ class MastodonService:
         return replace(mention, thread=above[0]) if above else mention
 
     def _if_offered(self, action: Callable[[], object], read: Callable[[Any], T]) -> T | None:
+        """None where the server lacks the call, keeps it from us, or answers it with its home page."""
         try:
             return self._wire.call(action, read)
-        except TryLater:
-            if self._answered(400, 404, 405, 410, 501):
+        except (TryLater, NeedsOwner):
+            if self._answered(200, 204, 400, 401, 403, 404, 405, 410, 422, 501):
                 return None
             raise
 
@@ -188,7 +190,7 @@ def _receipt(status: Any) -> Receipt:
 
 def _shown(status: Any) -> _lookup.Shown:
     text = "" if status.get("reblog") else _plain(status["content"])
-    return _lookup.Shown(_receipt(status), text, parse_time(status["created_at"]))
+    return _lookup.Shown(_receipt(status), text, time_of(status))
 
 
 def _plain(html: str) -> str:
@@ -206,7 +208,7 @@ def _mention(status: Any, host: str) -> Mention:
         is_bot=bool(author.get("bot") or author.get("group")),
         nobot=says_nobot(_plain("<br>".join(profile))),
         # Other servers have further kinds, such as "local". The narrowest answer is safe for all of them.
-        visibility=status["visibility"] if status["visibility"] in get_args(Visibility) else "direct",
+        visibility=status["visibility"] if status.get("visibility") in get_args(Visibility) else "direct",
         thread=str(status.get("in_reply_to_id") or number),
         time=parse_time(status["created_at"]),
         target=number,

@@ -13,7 +13,7 @@ from rhapsode.console import say
 from rhapsode_bot import lengths
 from rhapsode_bot.credentials import Credentials
 from rhapsode_bot.services import _lookup
-from rhapsode_bot.services._replies import Reply, parse_time
+from rhapsode_bot.services._replies import Reply, time_of
 from rhapsode_bot.services.base import (
     Account,
     Ask,
@@ -50,7 +50,8 @@ class XService:
 
     def account(self) -> Account:
         def read(me: Any) -> Account:
-            return Account(f"x:{self._wire.host}:{me['data']['id']}", f"@{me['data']['username']}")
+            user = me["data"]
+            return Account(f"x:{self._wire.host}:{user['id']}", f"@{user.get('username') or user['id']}")
 
         self._account = self._account or self._wire.call(self._client.get_me, read)
         return self._account
@@ -123,7 +124,7 @@ def _shown(tweet: Any) -> _lookup.Shown:
     text = html.unescape(tweet["text"])
     for link in (tweet.get("entities") or {}).get("urls", []):
         text = text.replace(link["url"], link.get("expanded_url") or link["url"])
-    return _lookup.Shown(_receipt(tweet), text, parse_time(tweet["created_at"]))
+    return _lookup.Shown(_receipt(tweet), text, time_of(tweet))
 
 
 def _login(ask: Ask, credentials: Credentials, timeout: timedelta) -> dict[str, str]:
