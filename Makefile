@@ -4,7 +4,7 @@ MAKEFLAGS += --no-print-directory
 
 PYTHON ?= python3
 CORPUS ?= kjv
-MINUTES ?= 5
+
 # Not ?=, because WSL puts the host's name in the environment as NAME.
 NAME =
 # Recipes read these from the environment, so that a name with spaces or quotes stays one name.
@@ -43,7 +43,7 @@ $(READY): requirements.lock pyproject.toml | $(BIN)/uv
 	@touch $@
 
 demo: $(READY)
-	@$(BIN)/rhapsode train models/demo.h5 kjv --encoding subword --minutes 0.75 --force
+	@$(BIN)/rhapsode train models/demo.h5 kjv --encoding subword --minutes "$${MINUTES:-0.75}" --force
 	@printf '\nFinished posts:\n\n'
 	@$(BIN)/rhapsode compose models/demo.h5 --count 5
 	@printf 'One slot of the daemon, rehearsed:\n\n'
@@ -55,7 +55,7 @@ demo: $(READY)
 train: $(READY)
 	@stem=$$(basename -- "$$CORPUS"); \
 		exec $(BIN)/rhapsode train "models/$${NAME:-$${stem%%.*}$${ENCODING:+-$$ENCODING}}" "$$CORPUS" \
-		--minutes "$$MINUTES" $${ENCODING:+--encoding "$$ENCODING"} \
+		--minutes "$${MINUTES:-5}" $${ENCODING:+--encoding "$$ENCODING"} \
 		$(if $(call asked,$(RESUME)),--resume) $(if $(call asked,$(FORCE)),--force)
 
 tweet: SEEDS = $(if $(MODEL_CS),kralicka,$(if $(MODEL_EN),kjv,seeds.txt))

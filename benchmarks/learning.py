@@ -74,7 +74,7 @@ def original(corpora: list[Texts]) -> None:
 
 
 def presets(corpora: list[Texts]) -> None:
-    """Half a minute each. All see lower-case text without digits, which some presets would make of it anyway."""
+    """Half a minute each, on lower-case text without digits, which some would make of it anyway."""
     texts = corpora[-1]
     cleaning = PRESETS["bilstm-char"].cleaning
     train = written(f"{texts.name}.plain.txt", cleaning.apply(texts.train.read_text("utf-8")))

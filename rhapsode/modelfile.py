@@ -87,6 +87,8 @@ def read_optimiser(path: Path) -> dict[str, Array]:
 def _opened(given: str | os.PathLike[str]) -> Iterator[Any]:
     # The name with .h5 comes first, because PREFIX often names the corpus beside the model too.
     path = next((each for each in (with_suffix(given), Path(given)) if each.is_file()), None)
+    if path is None and Path(given).is_dir():
+        raise ModelError(f"{given} is a folder. Name a model file, which ends in .h5.")
     if path is None:
         raise ModelError(
             f"There is no model at {with_suffix(given)}. Make one with 'make train' or '{_TRAIN}'."

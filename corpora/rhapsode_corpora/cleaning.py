@@ -16,6 +16,13 @@ _MENTION = re.compile(rf"(?<![A-Za-z0-9_]){_HANDLE}(?:['’]s\b)?")
 GAP = "\ufffc"  # Where a mention or a link stood, until the punctuation round it is closed up.
 _OPENING_GAP = re.compile(rf"^(?:{GAP}[ ,:]*)+", re.MULTILINE)
 _BRACKETED_GAP = re.compile(rf"[(\[<] ?(?:{GAP}[ ,]*)+[)\]>]")
+# Words that only point at a mention or a link, and say nothing without it.
+_POINTS = r"(?:via|cc|h/t|ht|source|link|photo|credit|(?:read |see )?more(?: here| at)?|details)"
+_POINTER = re.compile(
+    rf"[(\[]{_POINTS}:? ?(?:{GAP}[ ,]*)+[)\]]"
+    rf"|(?:(?:^|(?<=[.!?…] )){_POINTS}|(?<!\S)(?:via|cc|h/t)):? ?(?:{GAP}[ ,]*)++\.?$",
+    re.IGNORECASE | re.MULTILINE,
+)
 # The second branch steps over a run that stays, which would otherwise be tried again from each of its gaps.
 _GAP = re.compile(rf"(?:,? ?{GAP})+(?=[.,;:!?)](?![()DP]))|((?:,? ?{GAP})+)")
 
@@ -70,6 +77,7 @@ def clean_post(text: str) -> str:
         marked = _MENTION.sub(GAP, _ADDRESSEES.sub("", marked))
     if GAP not in marked:
         return marked
+    marked = _POINTER.sub("", marked)
     closed = _GAP.sub(r"\1", _BRACKETED_GAP.sub("", _OPENING_GAP.sub("", marked)))
     return normalise(closed.replace(GAP, ""))
 
@@ -92,7 +100,8 @@ def _without_page(text: str) -> str:
 
 
 def _sung(line: str) -> str:
-    if len(line) <= _SHORT_LINE and _BARE_TAG.fullmatch(line):
+    is_cue = line.endswith(("&c.", "&c"))  # The first words of a refrain, which is then sung in full.
+    if is_cue or (len(line) <= _SHORT_LINE and _BARE_TAG.fullmatch(line)):
         return ""
     if not (_SUSPECT.search(line) or "--" in line or "xD" in line or "XD" in line):
         return line

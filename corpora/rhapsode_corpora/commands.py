@@ -157,6 +157,6 @@ def playlist(
         from rhapsode_corpora import playlists
     except ModuleNotFoundError as error:
         raise SetupError(
-            f"{error.name} is not installed. Install the extra: pip install 'rhapsode[playlist]'."
+            f"{error.name} is not installed. In a clone, run: pip install '.[playlist]'"
         ) from None
     playlists.collect(database, name)

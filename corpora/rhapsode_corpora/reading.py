@@ -31,7 +31,7 @@ def read(sources: Sequence[str | Path], options: ReadOptions = _DEFAULTS) -> Cor
     if not documents:
         why = "; ".join(line[0].lower() + line[1:] for line in tally.lines()) or "it is empty"
         names = printable(", ".join(map(str, sources)))
-        raise CorpusError(f"{names} has no text to learn from ({why}). Check the source and the options.")
+        raise CorpusError(f"{names} has no usable text ({why}). Check the source and the options.")
     return Corpus(documents, tally)
 
 

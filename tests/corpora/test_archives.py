@@ -138,6 +138,9 @@ def test_an_old_tweet_js_and_an_older_csv_are_read(text):
 @pytest.mark.parametrize(
     ("written", "clean"),
     [
+        ("Fine tea. (via @ann)\nHot, too. cc @bo, @cy", "Fine tea.\nHot, too."),
+        ("Fine tea. Read more: https://a.example/1", "Fine tea."),
+        ("I could not love it more https://a.example/1", "I could not love it more"),
         ("@ann @bo_b Quite so, @cy. https://t.co/abc", "Quite so."),
         (".@ann thanks to @bob for this (https://a.example/x_(y)) :)", "thanks to for this :)"),
         ("See www.a.example/b, write to me@a.example #tea", "See, write to me@a.example #tea"),

@@ -133,6 +133,7 @@ def test_a_date_that_could_be_two_days_stops_only_a_date_filter(text):
         ("one\n\nChorus:\n\n(Repeat chorus)\n\n[Chorus] [x2]\n\nVerse 2\ntwo", "one\n\ntwo"),
         ("la x2\nlo (2x)\nli----2\nlu [x 3]\nChorus: le ×4", "la\nlo\nli\nlu\nle"),
         ("hi :) you ;-) <3\nbye:( 😀\n(so :D)", "hi you\nbye\n(so)"),
+        ("one\ntwo\nOne, &c.", "one\ntwo"),
         ("open (here\n\nshut] there\n\n(two\nlines)", "open here\n\nshut there\n\n(two\nlines)"),
     ],
 )

@@ -66,6 +66,8 @@ def train(
     from rhapsode_train.loop import Ending
 
     path, sources = modelfile.with_suffix(model), [corpus, *more]
+    if corpus.endswith(".h5"):
+        raise UsageError(f"{corpus} is in the place of the corpus. The order is MODEL, then CORPUS.")
     _check_length(minutes, epochs, seed)
     _check_target(path, resume=resume, force=force, base=base)
     start = modelfile.read(base or path) if resume or base else None

@@ -29,7 +29,8 @@ _SHAPE = {
     "metre_lines",
     "vectors",
 }
-_TUNING_RATE, _TUNING_DECAY = 0.5, 0.1  # Gentle, so that what was learnt before is not forgotten.
+# Gentle and brief: a model sized for a large corpus soon learns a small one by heart.
+_TUNING_RATE, _TUNING_DECAY, _TUNING_EPOCHS = 0.5, 0.1, 4
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ def settings_for(recipe: Recipe, scale: Scale, *, resuming: bool) -> Settings:
         settings = replace(settings, **{name: stored[name] for name in kept})
         if not resuming:
             rate, decay = _TUNING_RATE * stored["learning_rate"], min(settings.weight_decay, _TUNING_DECAY)
-            settings = replace(settings, learning_rate=rate, weight_decay=decay)
+            settings = replace(settings, learning_rate=rate, weight_decay=decay, most_epochs=_TUNING_EPOCHS)
         elif recipe.overrides.held_out not in (None, settings.held_out):
             raise UsageError(
                 "--held-out cannot change with --resume: the model has learnt the rest. Leave it out."
