@@ -79,11 +79,8 @@ def presets(corpora: list[Texts]) -> None:
     cleaning = PRESETS["bilstm-char"].cleaning
     train = written(f"{texts.name}.plain.txt", cleaning.apply(texts.train.read_text("utf-8")))
     test = cleaning.apply(texts.test.read_text("utf-8"))[:_SLICE]
-    cases = [
-        (name, encoding)
-        for name, preset in PRESETS.items()
-        for encoding in preset.encodings[: 4 if name == "default" else 1]
-    ]
+    cases = [(name, preset.encodings[0]) for name, preset in PRESETS.items()]
+    cases.insert(1, ("default", "subword"))
 
     def row(name: str, encoding: str) -> list[str]:
         options = ("--preset", name, "--encoding", encoding, "--minutes", 0.5)

@@ -72,10 +72,10 @@ class Bot:
         return min(ACCOUNT_PAUSE, slot.spacing / self._bots)
 
     def _mark(self) -> datetime:
-        stored = slots.mark(self.ledger, self.owner)
+        stored = slots.mark(self.ledger, self.config)
         mark = self.config.schedule.resume(stored, moment(self.ledger.now()))
         if mark != stored:
-            slots.move_mark(self.ledger, self.owner, mark)
+            slots.move_mark(self.ledger, self.config, mark)
         return mark
 
     def _watch_model(self) -> None:
@@ -100,12 +100,12 @@ class Bot:
         taken = self.config.schedule.take(mark, now)
         # The slot and its post are one write: a crash leaves both, or a slot that is still due.
         with self.ledger.transaction():
-            if slots.mark(self.ledger, self.owner) != mark:
+            if slots.mark(self.ledger, self.config) != mark:
                 return
             skipped = slots.begin(
                 self.ledger, self.owner, self._spacing(taken, now), now.timestamp(), trouble
             )
-            slots.move_mark(self.ledger, self.owner, taken)
+            slots.move_mark(self.ledger, self.config, taken)
             if self.links and text:
                 posts.enqueue(self.ledger, self.owner, text, self.config.post_to)
             rehearsed = None if self.links else self._rehearse(text)

@@ -71,7 +71,7 @@ def _bot(ledger: Ledger, bot: BotConfig, waiting: list[Entry], alive: bool) -> B
     last = posts.last_sent(ledger, owner) if bot.post_to else posts.last_rehearsed(ledger, owner)
     times = [each.attempted for each in last.deliveries if each.state == "sent"] if last else []
     posted = max(filter(None, times), default=last.created) if last else None
-    mark = bot.schedule.resume(slots.mark(ledger, owner), now)
+    mark = bot.schedule.resume(slots.mark(ledger, bot), now)
     services = [_service(ledger, Route(owner, name)) for name in bot.post_to]
     problems = [f"{each.service} is {each.words}" for each, urgent in services if urgent]
     problems += _silences(ledger, bot, queued) + _lateness(ledger, bot, alive)
@@ -123,7 +123,7 @@ def _silences(ledger: Ledger, bot: BotConfig, queued: int) -> list[str]:
 def _lateness(ledger: Ledger, bot: BotConfig, alive: bool) -> list[str]:
     """A daemon can be alive and get nothing done, as when its disk is full."""
     owner = posts.owner_of(bot.name)
-    mark, slot = slots.mark(ledger, owner), slots.latest(ledger, owner)
+    mark, slot = slots.mark(ledger, bot), slots.latest(ledger, owner)
     earlier = moment(ledger.clock.now() - (_DAEMON_PATIENCE if alive else _PATIENCE))
     if not (mark and slot and mark < earlier and bot.schedule.is_due(mark, earlier, once=not alive)):
         return []

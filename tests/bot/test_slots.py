@@ -93,7 +93,7 @@ def test_a_rehearsal_leaves_nothing_to_send_and_is_no_earlier_post(stage, mastod
     stage.run(HOUR + 1)
     assert "rehearsal, not posted: Only a test. #bot" in caplog.text
     assert "rehearsal, not posted: The only line that I know. #bot" in caplog.text
-    stage.set_up(mastodon).run(HOUR)
+    stage.set_up(mastodon).run(1)  # Nor has it used up the slot.
     assert mastodon.texts == ["The only line that I know."]
 
 

@@ -49,7 +49,7 @@ def default_settings(scale: Scale) -> Settings:
         (368 if scale.by_character else 320) * scale.effort**0.27, 400 * (scale.characters / 1e6) ** 0.33
     )
     # Vectors for runs of characters are a large gain, but in a few epochs they learn the corpus by heart.
-    grams = scale.encoding == "onehot" and scale.epochs(3 * width**2) < 3
+    grams = scale.encoding == "onehot" and scale.epochs(3 * width**2) < 4
     width = multiple(width * (0.9 if grams else 1), 16, 64, 1024)
     vocabulary, most_epochs = (0, 30) if scale.by_character else (_vocabulary(scale), 20)
     around = 20_000 if scale.by_character else token_width(width) * (5 * width + vocabulary)

@@ -13,7 +13,7 @@ from rhapsode_bot.clock import spoken
 from rhapsode_bot.compose import compose
 from rhapsode_bot.config import CONFIG, BotConfig, Config, load_config
 from rhapsode_bot.credentials import Credentials, read_credentials
-from rhapsode_bot.ledger import Ledger, posts, slots
+from rhapsode_bot.ledger import Ledger, slots
 from rhapsode_bot.lengths import Limit, links, with_suffix
 from rhapsode_bot.logs import explain, one_line
 from rhapsode_bot.services.base import NO_BOT_FLAG
@@ -107,7 +107,7 @@ def _mark(settings: Config, bot: BotConfig) -> datetime | None:
         return None
     with Ledger(settings.folder) as ledger:
         ledger.verify()
-        return slots.mark(ledger, posts.owner_of(bot.name))
+        return slots.mark(ledger, bot)
 
 
 def _costs(bot: BotConfig, monthly: float) -> Iterator[str]:

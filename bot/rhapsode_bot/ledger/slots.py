@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from rhapsode_bot.clock import moment
+from rhapsode_bot.config import BotConfig
 from rhapsode_bot.ledger import deliveries, posts
 from rhapsode_bot.ledger.database import Ledger
 from rhapsode_bot.ledger.deliveries import Job
@@ -23,15 +24,20 @@ class Slot:
     trouble: str
 
 
-def mark(ledger: Ledger, owner: str) -> datetime | None:
-    """The schedule's mark, or None for a bot that has never run."""
+def mark(ledger: Ledger, bot: BotConfig) -> datetime | None:
+    """The schedule's mark. None for a bot that has never run, or that goes live after a rehearsal."""
+    owner = posts.owner_of(bot.name)
     stored = ledger.value("SELECT mark FROM bots WHERE owner = ?", owner)
-    return None if stored is None else moment(stored)
+    rehearsed = ledger.value("SELECT value FROM facts WHERE name = ?", f"{owner} rehearsed")
+    return None if stored is None or (rehearsed and bot.post_to) else moment(stored)
 
 
-def move_mark(ledger: Ledger, owner: str, to: datetime) -> None:
+def move_mark(ledger: Ledger, bot: BotConfig, to: datetime) -> None:
+    owner = posts.owner_of(bot.name)
     sql = "INSERT INTO bots (owner, mark) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET mark = ?2"
-    ledger.change(sql, owner, to.timestamp())
+    with ledger.transaction():
+        ledger.change(sql, owner, to.timestamp())
+        ledger.note(f"{owner} rehearsed", not bot.post_to)
 
 
 def model_trouble(ledger: Ledger, owner: str) -> str:
