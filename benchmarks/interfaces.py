@@ -1,9 +1,10 @@
 """Each feature through each interface, on a small input and on ten times that."""
 
+import io
 import shutil
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from itertools import count
 
 import requests
@@ -52,7 +53,9 @@ def _measure(texts: Texts, times: int) -> Iterator[tuple[str, str, float]]:
     yield "Score 10,000 characters", "command", _command("eval", path, file)
     yield "Score 10,000 characters", "Python", seconds_of(lambda: model.score(text))
     yield "Prune 31 samples", "command", _command("prune", stdin=piped)
-    yield "Prune 31 samples", "Python", seconds_of(lambda: prune_samples(samples, [X], Guards()))
+    with redirect_stderr(io.StringIO()):  # It names each sample that it skips.
+        pruning = seconds_of(lambda: prune_samples(samples, [X], Guards()))
+    yield "Prune 31 samples", "Python", pruning
     yield "Compose 10 posts", "command", _command("compose", path, "--count", 10 * times)
     yield "Compose 10 posts", "Python", seconds_of(lambda: compose(model, [X], Guards(), count=10 * times))
     yield "Report on 1 model", "command", _command("report", *[path] * times, "-o", WORK / "report.html")

@@ -125,12 +125,10 @@ def small(corpora: list[Texts]) -> None:
         corpus = written(f"{texts.name}-{size}.txt", whole[-20_000 - size : -20_000])
         model = trained(f"{texts.name}-{size}{'-from' if options else ''}", corpus, *options)
         figures = posts.measure(model, rhapsode_corpora.read([corpus]), 200)
-        seconds = rhapsode.load(model).training.history[-1].seconds
         start = corpora[0].name if options else "nothing"
         return [
             f"{size:,}",
             start,
-            f"{seconds:.0f}",
             f"{_bits(model, test):.3f}",
             f"{figures['no_invented_word']:.1%}",
             figures["copies"],
@@ -139,7 +137,6 @@ def small(corpora: list[Texts]) -> None:
     heading = [
         f"Characters of {texts.name}",
         "Starting from",
-        "Seconds",
         "Bits a character",
         "No invented word",
         "Copies",

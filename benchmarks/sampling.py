@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from functools import partial
 
 import markovify
 
@@ -21,31 +22,43 @@ def _speed(write) -> float:
     return characters / (time.perf_counter() - start)
 
 
+def _sentences(chain: markovify.Text) -> list[str]:
+    return [chain.make_sentence() or "" for _ in range(150)]
+
+
 def beside_markovify(corpora: list[Texts]) -> None:
     texts = corpora[0]
-    chain = markovify.NewlineText(texts.train.read_text("utf-8")).compile()
+    chain = markovify.NewlineText(texts.train.read_text("utf-8"))
+    compiled = chain.compile()  # An optional step that trades start-up and memory for speed.
     theirs = run("python", "-c", _ONE_POST, texts.train, times=5)
 
     def row(encoding: str) -> list[object]:
         path = five_minutes(texts, encoding)
         model = rhapsode.load(path)
-        pairs = [  # In turn, so that both meet the same machine.
-            (
-                _speed(lambda: model.sample(count=256)),
-                _speed(lambda: [chain.make_sentence() or "" for _ in range(200)]),
-            )
-            for _ in range(5)
-        ]
-        ours, peer = map(statistics.median, zip(*pairs, strict=True))
+        writers = (
+            partial(model.sample, count=512),
+            partial(_sentences, chain),
+            partial(_sentences, compiled),
+        )
+        rounds = [list(map(_speed, writers)) for _ in range(3)]  # In turn, so that all meet the same machine.
+        ours, peer, faster = map(statistics.median, zip(*rounds, strict=True))
         cold = run("rhapsode", "compose", path, times=5)
         return [
             encoding,
             f"{round(ours, -2):,.0f} against {round(peer, -2):,.0f}: {ours / peer:.1f}×",
+            f"{round(faster, -2):,.0f}: {ours / faster:.1f}×",
             f"{cold.seconds:.2f} s against {theirs.seconds:.2f}: {cold.seconds / theirs.seconds:.2f}",
             f"{cold.megabytes:.0f} MB against {theirs.megabytes:.0f}: "
             f"{cold.megabytes / theirs.megabytes:.2f}",
             f"{run('train-rnn.py', '--predict', path, ROOT / 'seeds.txt', times=5).seconds:.2f} s",
         ]
 
-    heading = [texts.name, "Characters a second", "Cold start to one post", "Its memory", "--predict"]
+    heading = [
+        texts.name,
+        "Characters a second",
+        "Against it compiled",
+        "Cold start to one post",
+        "Its memory",
+        "--predict",
+    ]
     table(heading, map(row, ("features", "onehot", "subword")))

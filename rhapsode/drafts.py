@@ -28,7 +28,7 @@ class Rules:
         self.encoding, self.fingerprints = encoding, fingerprints
         self.counts = counts and encoding.joins_plainly
         self.ends_unit = [bool(_ENDS_UNIT.search(piece)) for piece in encoding.pieces]
-        self.spell = lru_cache(1 << 12)(self._spell)
+        self.spell = lru_cache(1 << 13)(self._spell)
 
     def _spell(self, word: str, token: int) -> str | None:
         """The unfinished word after this token, or None if no word of the corpus is spelt so."""

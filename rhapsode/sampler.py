@@ -13,6 +13,7 @@ from rhapsode.layers import State
 Step = Callable[[Ids, State], tuple[Array, State]]
 
 _COLDEST = 1e-4  # Dividing by this leaves only the likeliest token, and nothing overflows.
+_BLOCK = 64  # Tokens.
 _UNLIKELY = 1e4  # Taken off a logit that top-p cuts: the token is drawn only if a draft refuses all others.
 
 
@@ -62,7 +63,8 @@ def fill(drafts: Sequence[Draft], step: Step, state: State, banned: Ids, top_p: 
 
 def temper(logits: Array, temperatures: Array, top_p: float) -> Array:
     """Log-probabilities (rows, vocabulary), each row shifted so that its best is 0."""
-    scores: Array = (logits - logits.max(1, keepdims=True)) / np.maximum(temperatures, _COLDEST)[:, None]
+    scores: Array = logits - logits.max(1, keepdims=True)
+    scores /= np.maximum(temperatures, _COLDEST)[:, None]
     if top_p < 1:
         ranked = np.sort(scores, 1)[:, ::-1]
         mass = np.exp(ranked).cumsum(1)
@@ -73,15 +75,30 @@ def temper(logits: Array, temperatures: Array, top_p: float) -> Array:
 
 def draw(scores: Array, dice: Dice) -> Ids:
     """One token for each row."""
-    mass = np.exp(scores).cumsum(1)
-    tokens: Ids = (mass >= dice.shares(len(mass))[:, None] * mass[:, -1:]).argmax(1)
-    return tokens
+    weights, size = np.exp(scores), scores.shape[1]
+    if size <= 4 * _BLOCK:
+        return _pick(weights, dice)
+    # A running total is slow, so draw a block of tokens first, and then one of that block.
+    starts = np.arange(0, size, _BLOCK)
+    chosen = starts[_pick(np.add.reduceat(weights, starts, 1), dice)]
+    tokens = chosen[:, None] + np.arange(_BLOCK)
+    inside = np.take_along_axis(weights, tokens % size, 1) * (tokens < size)
+    drawn: Ids = chosen + _pick(inside, dice)
+    return drawn
+
+
+def _pick(weights: Array, dice: Dice) -> Ids:
+    mass = weights.cumsum(1)
+    picked: Ids = (mass >= dice.shares(len(mass))[:, None] * mass[:, -1:]).argmax(1)
+    return picked
 
 
 def in_random_order(scores: Array, dice: Dice) -> Iterator[int]:
     """One row's possible tokens, as if drawn one after another without being put back."""
-    order = np.argsort(-(scores + dice.gumbel(len(scores))))
-    yield from order[: np.isfinite(scores).sum()].tolist()
+    luck = scores + dice.gumbel(len(scores))
+    while luck[token := int(luck.argmax())] > -np.inf:  # One of the first few nearly always serves.
+        luck[token] = -np.inf
+        yield token
 
 
 def _offer_others(draft: Draft, scores: Array, dice: Dice) -> Verdict:

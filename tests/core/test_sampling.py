@@ -47,6 +47,14 @@ def test_draws_follow_the_odds_at_the_temperature():
     assert shares == pytest.approx(np.array([36, 9, 1]) / 46, abs=0.01)
 
 
+def test_draws_follow_the_odds_in_a_large_vocabulary():
+    scores = np.full((20_000, 300), -np.inf, np.float32)
+    scores[:, [0, 63, 64, 299]] = np.log([0.25, 0.5, 0.75, 1])
+    counts = Counter(sampler.draw(scores, Dice(0)).tolist())
+    shares = {token: count / 20_000 for token, count in counts.items()}
+    assert shares == pytest.approx({0: 0.1, 63: 0.2, 64: 0.3, 299: 0.4}, abs=0.012)
+
+
 def test_top_p_keeps_the_fewest_tokens_that_reach_it():
     logits = np.log(np.tile(np.float32([0.15, 0.5, 0.05, 0.3]), (2000, 1)))
     scores = sampler.temper(logits, np.ones(2000, np.float32), 0.7)
