@@ -85,8 +85,8 @@ def presets(corpora: list[Texts]) -> None:
     def row(name: str, encoding: str) -> list[str]:
         options = ("--preset", name, "--encoding", encoding, "--minutes", 0.5)
         path = trained(f"{texts.name}-{name}-{encoding}", train, *options)
-        model, length = rhapsode.load(path), 32 if name == "original" else 256
-        speed = 64 * length / seconds_of(lambda: model.sample(count=64, length=length), times=1)
+        model, length = rhapsode.load(path), 8 if name == "original" else 128
+        speed = 256 * length / seconds_of(lambda: model.sample(count=256, length=length), times=1)
         return [
             name,
             encoding,
