@@ -83,8 +83,10 @@ class Run:
     bits_a_nat: float  # Turns nats a token into bits a character.
 
     def __post_init__(self) -> None:
-        history = self.keeper.model.training.history
-        self._earlier = history[-1] if history else Checkpoint(0, 0, 0, 0, 0, 0)
+        stored = self.keeper.model.training
+        self._earlier = Checkpoint(0, 0, 0, 0, 0, 0)
+        if stored.history:  # Steps go on from the weights that were kept, and time from the last look.
+            self._earlier = replace(stored.checkpoint, seconds=stored.history[-1].seconds)
         self._losses: list[float] = []  # Since the last look.
         self._predicted = 0
 
