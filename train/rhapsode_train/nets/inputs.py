@@ -8,7 +8,7 @@ from rhapsode.layers import Layer
 from rhapsode_train import features
 from rhapsode_train.nets.part import Context, Part, Tensor
 
-_TABLE_SCALE = 4.0  # A row is seen in few batches, so it must move further in each.
+TABLE_SCALE = 4.0  # A row is seen in few batches, so it must move further in each.
 
 
 class Features(Part):
@@ -49,8 +49,8 @@ class Embedding(Part):
     def make(self, layer: Layer, width: int, context: Context) -> None:
         self.width_out = layer.options["width"]
         shape = (len(context.encoding.pieces), self.width_out)
-        table = context.rng.normal(0, 1 / _TABLE_SCALE, shape)
-        self.add("table", table, _TABLE_SCALE, trainable=not context.settings.freeze_vectors)
+        table = context.rng.normal(0, 1 / TABLE_SCALE, shape)
+        self.add("table", table, TABLE_SCALE, trainable=not context.settings.freeze_vectors)
 
     def apply(self, x: Tensor, training: bool) -> Tensor:
         return ops.take(self.weight("table"), x, 0)
@@ -61,7 +61,7 @@ class Grams(Part):
         self.add(
             "table",
             np.zeros((layer.options["buckets"], width)),
-            _TABLE_SCALE,
+            TABLE_SCALE,
             trainable=context.settings.grams,
         )
 
@@ -75,7 +75,7 @@ class JoinedOneHot(Part):
     def make(self, layer: Layer, width: int, context: Context) -> None:
         self.width_out, self.size = layer.options["width"], len(context.encoding.pieces)
         shape = (context.settings.context * self.size, self.width_out)
-        self.add("table", context.rng.normal(0, 0.05, shape), _TABLE_SCALE)
+        self.add("table", context.rng.normal(0, 0.05, shape), TABLE_SCALE)
         self.add("bias", np.zeros(self.width_out))
         self.window = context.settings.context
 

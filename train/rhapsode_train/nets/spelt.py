@@ -7,25 +7,23 @@ from keras import ops
 
 from rhapsode.arrays import Array, Ids
 from rhapsode.layers import Layer
-from rhapsode_train.nets.part import Context, Part, Tensor
+from rhapsode_train.nets.inputs import TABLE_SCALE, Embedding
+from rhapsode_train.nets.part import Context, Tensor
 
-_SCALE = 4.0
 
-
-class SpeltEmbedding(Part):
+class SpeltEmbedding(Embedding):
     """The shared parts are added in before the table is stored, so sampling sees a plain embedding."""
 
     def make(self, layer: Layer, width: int, context: Context) -> None:
         self.width_out, self.traits = layer.options["width"], _traits(context.encoding.pieces)
         own, shared = (len(self.traits), self.width_out), (self.traits.max() + 1, self.width_out)
-        self.add("table", context.rng.normal(0, 0.5 / _SCALE, own), _SCALE)
-        self.add("shared", context.rng.normal(0, 0 if layer.weights else 0.25 / _SCALE, shared), _SCALE)
+        self.add("table", context.rng.normal(0, 0.5 / TABLE_SCALE, own), TABLE_SCALE)
+        self.add(
+            "shared", context.rng.normal(0, 0 if layer.weights else 0.25 / TABLE_SCALE, shared), TABLE_SCALE
+        )
 
     def weight(self, name: str) -> Tensor:
         return super().weight(name) + ops.sum(ops.take(super().weight("shared"), self.traits, 0), 1)
-
-    def apply(self, x: Tensor, training: bool) -> Tensor:
-        return ops.take(self.weight("table"), x, 0)
 
     def export(self) -> dict[str, Array]:
         return {"table": ops.convert_to_numpy(self.weight("table"))}
