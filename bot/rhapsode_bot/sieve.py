@@ -7,8 +7,8 @@ from typing import NamedTuple
 from rhapsode.errors import RhapsodeError
 from rhapsode.units import spoken_words
 from rhapsode_bot.guards import COPY, REPEAT, Guards, repeat_key
+from rhapsode_bot.guards.loops import stammers
 from rhapsode_bot.lengths import Limit
-from rhapsode_bot.loops import stammers
 from rhapsode_bot.pruner import Objection, Part, best_part
 
 NOTHING_WHOLE = "has no whole part that fits"

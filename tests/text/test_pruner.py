@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from rhapsode.text import DOCUMENT_BREAK
 from rhapsode.units import Role, role_of
-from rhapsode_bot.balance import is_balanced
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.lengths import BLUESKY, X, plain
 from rhapsode_bot.pruner import best_part
+from rhapsode_bot.pruner.balance import is_balanced
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 

@@ -20,7 +20,7 @@ from rhapsode.units import (
     text_start,
     verse_number,
 )
-from rhapsode_bot.titles import role_in_place
+from rhapsode_bot.pruner.titles import role_in_place
 
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")  # Unlike regex, re agrees with str.strip on what is space.
 _GOES_ON = regex.compile(r"(?r)(?:[,;:，、；：،؛—–-])[\p{Pe}\p{Pf}\p{Pi}\"']*$")

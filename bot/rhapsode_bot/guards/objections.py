@@ -1,4 +1,4 @@
-"""What a finished post must not be. Every way out of Rhapsode asks here first."""
+"""The guards, in the order in which they object."""
 
 from collections.abc import Callable, Iterable
 from copy import copy
@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Self
 from rhapsode.text import normalise
 from rhapsode.units import sentences, text_start, words
 from rhapsode_bot.entities import cashtags, hashtags, links, mentions
-from rhapsode_bot.lexicon import Lexicon, Reading, built_in
-from rhapsode_bot.loops import is_looping
+from rhapsode_bot.guards.lexicon import Lexicon, Reading, built_in
+from rhapsode_bot.guards.loops import is_looping
 
 if TYPE_CHECKING:  # It brings NumPy, which pruning without a model does not need.
     from rhapsode.fingerprints import Fingerprints

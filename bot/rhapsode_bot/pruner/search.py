@@ -8,9 +8,9 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from rhapsode.units import Role
-from rhapsode_bot.balance import is_balanced
-from rhapsode_bot.layout import Ending, Gap, Layout, Unit, lay_out
 from rhapsode_bot.lengths import Limit
+from rhapsode_bot.pruner.balance import is_balanced
+from rhapsode_bot.pruner.layout import Ending, Gap, Layout, Unit, lay_out
 
 Objection = Callable[[str], str | None]
 
