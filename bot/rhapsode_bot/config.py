@@ -4,9 +4,10 @@ import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfoNotFoundError
 
 import tzlocal
 
@@ -125,8 +126,9 @@ def _value(key: str, value: object) -> Any:
 def _pop_schedule(name: str, values: dict[str, Any]) -> Schedule:
     if ("every" in values) == ("cron" in values):
         raise SetupError('needs exactly one of every = "6h" and cron = "0 9 * * *".')
+    by_the_clock = "cron" in values or bool(values.get("quiet_hours"))
     common = {
-        "zone": values.pop("timezone", None) or tzlocal.get_localzone(),
+        "zone": values.pop("timezone", None) or _machines_zone(needed=by_the_clock),
         "jitter": values.pop("jitter", timedelta(0)),
         "quiet": values.pop("quiet_hours", None),
         "seed": name,
@@ -136,3 +138,15 @@ def _pop_schedule(name: str, values: dict[str, Any]) -> Schedule:
     schedule = Cron(values.pop("cron"), **common)
     schedule.upcoming(None, datetime.now(UTC), 1)  # Refuses one that would never post.
     return schedule
+
+
+def _machines_zone(*, needed: bool) -> tzinfo:
+    """Where it is not `needed`, the zone only labels the times that are shown."""
+    try:
+        return tzlocal.get_localzone()
+    except (ZoneInfoNotFoundError, ValueError, OSError):  # TZ may hold a rule, such as CET-1CEST.
+        if needed:
+            raise SetupError(
+                'this machine\'s time zone has no known name. Add a line like timezone = "Europe/Prague".'
+            ) from None
+        return UTC

@@ -23,6 +23,9 @@ _CRON_NAMES = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
 }
+_CRON_CYCLES = (60, 24, 31, 12, 7)  # How many values each field has.
+# As in "sat-sun". cronsim reads Sunday as 0 there too, and so finds the range backwards.
+_UP_TO_SUNDAY = re.compile(r"(?<!sun)(?<!0)-(?:sun|0)\b", re.IGNORECASE)
 _CLOCK = "([01]?[0-9]|2[0-4]):([0-5][0-9])"
 
 
@@ -83,11 +86,19 @@ def _cron(value: object) -> str:
     expression = _CRON_NAMES.get(_text(value).strip().lower(), _text(value))
     if expression.startswith("@"):
         raise SetupError(f"{value!r} is not a schedule. {nearest(expression, _CRON_NAMES)}")
+    form = 'Give minute, hour, day of month, month and weekday, like "0 9,21 * * 1-5".'
+    fields = expression.split()
+    if len(fields) != len(_CRON_CYCLES):  # Of six, cronsim would take the first for seconds.
+        raise SetupError(f"wrong number of fields in {value!r}. {form}")
+    expression = " ".join([*fields[:-1], _UP_TO_SUNDAY.sub("-7", fields[-1])])
     try:
         CronSim(expression, datetime.min.replace(tzinfo=UTC))
-    except CronSimError as error:
-        form = 'minute, hour, day of month, month and weekday, like "0 9,21 * * 1-5"'
-        raise SetupError(f"{str(error).lower()} in {value!r}. Give {form}.") from None
+    except (CronSimError, ValueError) as error:
+        raise SetupError(f"{str(error).lower()} in {value!r}. {form}") from None
+    for field, cycle in zip(fields, _CRON_CYCLES, strict=True):
+        # Counting starts afresh in each cycle, so "*/90" minutes would quietly mean every hour.
+        if (step := max(map(int, re.findall("/([0-9]+)", field)), default=1)) > cycle:
+            raise SetupError(f"a step of {step} is too long in {value!r}. Use `every` instead.")
     return expression
 
 

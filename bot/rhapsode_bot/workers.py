@@ -50,6 +50,7 @@ class Crew:
         deadline = time.monotonic() + _GRACE
         for thread in self._threads:
             thread.join(max(0.0, deadline - time.monotonic()))
+        self._alarms.remove_all_jobs()  # An alarm that rings during the shutdown would raise JobLookupError.
         self._alarms.shutdown(wait=False)
 
     def _work(self, steps: Sequence[Step], waker: threading.Event) -> None:

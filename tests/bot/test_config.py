@@ -80,6 +80,13 @@ def test_a_file_reads_the_same_however_it_was_saved(load, encoding):
         (START + "every = 6", '"20m"'),
         (START + 'every = "0.5s"', 'at least "1s"'),
         (START + 'cron = "0 9 * *"', "wrong number of fields"),
+        (START + 'cron = "0 9 * * * *"', "wrong number of fields"),
+        (START + 'cron = "*/90 * * * *"', "a step of 90"),
+        (START + 'cron = "0 */36 * * *"', "a step of 36"),
+        (START + 'cron = "0 9 */45 * *"', "a step of 45"),
+        (START + 'cron = "0 9 * * */14"', "a step of 14"),
+        pytest.param(START + f'cron = "{"9" * 5000} * * * *"', "Give minute, hour", id="endless minute"),
+        (START + 'cron = "0 9 */31 2 1#2"', "no day that exists"),
         (START + 'cron = "0 9 30 2 *"', "day-of-month"),
         (START + 'cron = "@dayly"', 'Did you mean "@daily"'),
         (START + 'cron = "0 3 * * *"\nquiet_hours = "23:00-07:00"', "only times in quiet_hours"),
@@ -97,6 +104,34 @@ def test_a_mistake_gets_one_line_with_the_fix(load, text, answer):
         load(text)
     assert answer in str(caught.value)
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("cron", "expected"),
+    [
+        ("0 9 * * sat-sun", "Sat 09, Sun 09, Sat 09"),
+        ("0 9 * * Wed,FRI-SUN", "Wed 09, Fri 09, Sat 09"),
+        ("0 9 * * 6-0", "Sat 09, Sun 09, Sat 09"),
+        ("0 9 * * sun-sun", "Sun 09, Sun 09, Sun 09"),
+        ("*/60 */24 * * *", "Tue 00, Wed 00, Thu 00"),
+        ("0 9-9/2 * * *", "Tue 09, Wed 09, Thu 09"),
+        ("0 9 31 2 mon", "Mon 09, Mon 09, Mon 09"),
+    ],
+)
+def test_cron_at_the_ends_of_its_ranges(load, cron, expected):
+    schedule = load(START + f'cron = "{cron}"\ntimezone = "UTC"').bot().schedule
+    slots = schedule.upcoming(None, datetime(2027, 1, 4, 12, tzinfo=UTC), 3)
+    assert ", ".join(f"{slot:%a %H}" for slot in slots) == expected
+
+
+@pytest.mark.parametrize("zone", ["CET-1CEST,M3.5.0,M10.5.0/3", "UTC0", "/missing", "Europe"])
+def test_a_machine_whose_zone_has_no_name_needs_one_only_for_times_of_day(load, monkeypatch, zone):
+    monkeypatch.setenv("TZ", zone)
+    monkeypatch.setattr("tzlocal.unix._cache_tz", None)
+    assert load(LEAST).bot().schedule.zone == UTC
+    for text in (START + 'cron = "@daily"', LEAST + 'quiet_hours = "23:00-07:00"'):
+        with pytest.raises(SetupError, match='Add a line like timezone = "Europe/Prague"'):
+            load(text)
 
 
 def test_a_bot_must_be_named_only_among_several(load):

@@ -4,8 +4,10 @@ import json
 import logging
 import signal
 import threading
+import time
 
 import pytest
+from apscheduler.executors.debug import DebugExecutor
 
 from bots import process, stage_fixture, wait_for, write_config  # noqa: F401
 from rhapsode_bot import daemon, workers
@@ -97,3 +99,19 @@ def test_no_error_ends_a_thread_or_puts_foreign_words_in_the_log(monkeypatch, ca
     crew.dismiss()
     first, second = (record.message for record in caplog.records if record.levelname == "ERROR")
     assert (first, "ValueError" in second, "s3cret" in second) == ("The disk is full.", True, False)
+
+
+def test_stopping_while_an_alarm_rings_raises_nothing(monkeypatch):
+    ringing, errors = threading.Event(), []
+
+    def ring_slowly(*_):
+        ringing.set()
+        time.sleep(0.3)
+
+    monkeypatch.setattr(DebugExecutor, "submit_job", ring_slowly)
+    monkeypatch.setattr(threading, "excepthook", lambda hook: errors.append(hook.exc_value))
+    crew = workers.Crew()
+    crew.hire([lambda: 0.01])
+    assert ringing.wait(120)
+    crew.dismiss()
+    assert errors == []

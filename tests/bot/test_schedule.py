@@ -5,6 +5,7 @@ from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 import pytest
+from apscheduler.triggers.cron import CronTrigger
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -85,6 +86,13 @@ def test_no_slot_is_lost_when_the_clocks_move_by_half_an_hour(day):
     for now in ticks(day, 4 * HOUR, 10 * MINUTE):
         times = Cron("0 */5 * * *", zone=ZoneInfo("Australia/Lord_Howe")).upcoming(None, now, 3)
         assert [f"{moment:%H:%M}" for moment in times] == ["05:00", "10:00", "15:00"]
+
+
+def test_a_pattern_of_hours_follows_the_wall_clock_through_its_changes():
+    schedule = Cron("30 */2 * * *", zone=PRAGUE)
+    spring, autumn = (datetime(2027, *eve, 22, tzinfo=UTC) for eve in [(3, 27), (10, 30)])
+    assert [moment.hour for moment in schedule.upcoming(None, spring, 3)] == [0, 4, 6]
+    assert [moment.hour for moment in schedule.upcoming(None, autumn, 4)] == [0, 2, 2, 4]
 
 
 def test_jitter_does_not_drift_and_differs_between_bots():
@@ -196,3 +204,22 @@ def test_after_any_outage_at_most_one_post_is_due_and_none_in_the_quiet_hours(sc
 def test_every_post_stays_within_its_own_slot(interval, jitter, zone, start):
     times = upcoming(Every(interval * SECOND, jitter=jitter * SECOND, zone=zone), start, 30)
     assert [(moment - start) // (interval * SECOND) for moment in times] == list(range(30))
+
+
+@seeded
+@given(
+    st.sampled_from(["0", "59", "*/20", "15,45"]),
+    st.sampled_from(["*", "*/5", "0", "1-3", "9,21", "23"]),
+    st.sampled_from([("*", "*"), ("0", "sun"), ("7", "sun"), ("1-5", "mon-fri"), ("6,0", "sat,sun")]),
+    common["zone"],
+    starts,
+)
+def test_cron_agrees_with_apscheduler_except_while_the_clocks_change(minute, hour, weekdays, zone, start):
+    """APScheduler counts weekdays from Monday, so it is given their names."""
+    trigger = CronTrigger(minute=minute, hour=hour, day_of_week=weekdays[1], timezone=zone)
+    ours = upcoming(Cron(f"{minute} {hour} * * {weekdays[0]}", zone=zone), start, 20)
+    theirs = [start]
+    while theirs[-1] < ours[-1]:
+        theirs.append(trigger.get_next_fire_time(None, theirs[-1] + SECOND).astimezone(UTC))
+    for moment in set(ours) ^ {each for each in theirs if start < each <= ours[-1]}:
+        assert (moment - HOUR).astimezone(zone).utcoffset() != moment.astimezone(zone).utcoffset()
