@@ -93,6 +93,28 @@ def test_a_server_that_hangs_is_given_up_on(server, tmp_path):
         send(service, AMEN)
 
 
+@pytest.mark.parametrize(
+    ("start", "drop"),
+    [
+        (b"HTTP/1.1 200 OK\r\nX-Slow: ", b"a"),
+        (b"HTTP/1.1 100 Continue\r\n\r\n", b"HTTP/1.1 100 Continue\r\n\r\n"),
+        (b"HTTP/1.1 200 OK\r\nContent-Length: 999999\r\n\r\n", b" "),
+        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n", b"1\r\n \r\n"),
+        (b"HTTP/1.0 200 OK\r\n\r\n[]", b" "),  # Cut off anywhere, this reads as an account with no posts.
+    ],
+    ids=["header", "continue", "body", "chunks", "unsized"],
+)
+def test_an_answer_that_trickles_for_ever_is_given_up_on_and_proves_nothing(server, tmp_path, start, drop):
+    service = connect(server, tmp_path, impatient=True)
+    key, endless = service.new_key(), Answer(body=drop, trickle=start, stored=True)
+    server.script(endless)
+    with pytest.raises(UnknownOutcome, match="no answer"):
+        service.send(AMEN, key)
+    server.script_reads(endless)
+    with pytest.raises(TryLater, match="no answer"):
+        service.find(AMEN, key, datetime.now(UTC))
+
+
 def test_a_refused_connection_certainly_sent_nothing(server, tmp_path):
     service = connect(server, tmp_path)
     server.stop()

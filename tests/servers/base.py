@@ -67,6 +67,7 @@ class Answer:
     body: object = None  # Sent as JSON, unless it is bytes.
     headers: dict = field(default_factory=dict)
     stored: bool = False
+    trickle: bytes = b""  # Sent first, and then the body is sent over and over until the client hangs up.
 
 
 class Server:
@@ -220,7 +221,7 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             request = self._request()
             if request and (answer := self.server.service.serve(request, self._wait_for_hang_up)):
-                self._send(answer)
+                (self._trickle if answer.trickle else self._send)(answer)
 
     do_POST = do_GET
 
@@ -247,6 +248,11 @@ class _Handler(BaseHTTPRequestHandler):
     def _wait_for_hang_up(self):
         with suppress(ConnectionError):
             self.rfile.read(1)
+
+    def _trickle(self, answer):
+        self.wfile.write(answer.trickle)
+        while not self.server.service._stopping.wait(0.01):
+            self.wfile.write(answer.body)
 
     def _send(self, answer):
         raw = isinstance(answer.body, bytes)

@@ -15,9 +15,10 @@ from typing import Any, TypeVar
 from urllib.parse import urljoin, urlsplit
 
 import requests
-from urllib3.exceptions import ConnectTimeoutError
+from urllib3.exceptions import ConnectTimeoutError, ReadTimeoutError
 
 from rhapsode.errors import SetupError
+from rhapsode_bot.services._deadline import DeadlineAdapter
 from rhapsode_bot.services._replies import Reply, verdict
 from rhapsode_bot.services.base import NeedsOwner, Refused, ServiceError, TryLater, UnknownOutcome
 
@@ -66,6 +67,8 @@ class Wire(requests.Session):
     ) -> None:
         """`instead_of` is a host that a library insists on. `special` reads a service's own error codes."""
         super().__init__()
+        for scheme in ("http://", "https://"):
+            self.mount(scheme, DeadlineAdapter())
         self.server, self.host = server, urlsplit(server).netloc
         self.secrets = set(secrets)
         self.reply: Reply | None = None
@@ -148,7 +151,7 @@ class Wire(requests.Session):
         if any(isinstance(cause, ConnectTimeoutError) for cause in causes):
             return TryLater(f"{self.host} cannot be reached. Check the address and the network.")
         kind = UnknownOutcome if self._posting else TryLater
-        if isinstance(error, requests.Timeout):
+        if any(isinstance(cause, ReadTimeoutError) for cause in error.args):
             return kind(f"{self.host} gave no answer in {self._timeout.total_seconds():g} s.")
         return kind(f"The connection to {self.host} broke.")
 
