@@ -6,8 +6,9 @@ from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
 from rhapsode.errors import RhapsodeError
+from rhapsode.verse.stanzas import can_rhyme
 from rhapsode_bot.web import filters, gate, playground, queue, reports
-from rhapsode_bot.web.studio import Studio, can_rhyme
+from rhapsode_bot.web.studio import Studio
 
 LARGEST_REQUEST = 256 * 1024  # Bytes: the desk's longest text, in any script, as a form encodes it.
 _REFUSALS = {

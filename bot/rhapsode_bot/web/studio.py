@@ -70,13 +70,8 @@ class Studio:
         for model in self.shelf().models.values():
             trial = try_out(model, usual_limits(), Guards(), prompt="Amen, amen.\n", length=20)
             repetition_of_text(trial.sample)
-            if can_rhyme(model):
-                with suppress(RhapsodeError):
-                    model.sample(rhyme="AA")
-
-
-def can_rhyme(model: Model) -> bool:
-    return model.training.encoding in ("word", "subword")
+            with suppress(RhapsodeError):
+                model.sample(rhyme="AA")
 
 
 def usual_limits() -> list[Limit]:
