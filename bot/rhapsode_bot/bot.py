@@ -36,7 +36,7 @@ class Bot:
         self._model: object = None
         self._candidates_uptime = -math.inf
         if not config.replies:
-            routes.forget_cursors(ledger, self.owner)
+            routes.stop_listening(ledger, self.owner)
 
     def step(self, *, once: bool = False) -> float:
         """Open the slot that is due, if any. Returns the seconds until the next."""

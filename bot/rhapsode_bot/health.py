@@ -1,11 +1,12 @@
 """How the bots are doing, as data that holds its own plain words. Asks no service and opens no model."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 
 from rhapsode_bot.clock import moment, spoken
 from rhapsode_bot.config import BotConfig, Config
-from rhapsode_bot.ledger import Ledger, posts, routes, slots
+from rhapsode_bot.ledger import Ledger, backlog, posts, routes, slots
 from rhapsode_bot.ledger.database import DAEMON
 from rhapsode_bot.ledger.deliveries import DAY
 from rhapsode_bot.ledger.posts import Entry
@@ -15,13 +16,17 @@ from rhapsode_bot.ledger.slots import NOTHING_APPROVED
 # Seconds before a person is called: for a failing service or a late `run --once`, and for a late daemon.
 _PATIENCE, _DAEMON_PATIENCE = 3600.0, 300.0
 _REFUSALS = 3  # In a row. One may be the fault of its post.
+_UNSETTLED = {
+    "held": "may or may not be on {}. Look there",
+    "refused": "was refused for {}. See to the cause",
+}
 
 
 @dataclass(frozen=True)
 class ServiceHealth:
     service: str
     account: str  # Its name; empty before the first contact.
-    state: str  # "ok", "untried", "limited", "failing", "refusing" or "paused"
+    state: str  # "ok", "untried", "limited", "failing", "refusing", "paused" or "deaf"
     words: str
 
 
@@ -47,16 +52,16 @@ class Health:
 
 
 def examine(config: Config, ledger: Ledger) -> Health:
-    waiting = posts.unfinished(ledger)
+    candidates, queued = backlog.candidates(ledger), backlog.chosen(ledger)
     alive = ledger.is_locked(DAEMON)
-    bots = tuple(_bot(ledger, bot, waiting, alive) for bot in config.bots.values())
+    bots = tuple(_bot(ledger, bot, candidates, queued, alive) for bot in config.bots.values())
     scheduled = ledger.fact("manner") == "once"  # Then something else starts it, and only lateness shows.
     problems = [f"{bot.name}: {problem}" for bot in bots for problem in bot.problems]
     if bots and not alive and not scheduled:
         problems.insert(0, "The daemon is not running, so nothing is posted. Start `rhapsode run`.")
-    problems += _orphans(waiting, config)
-    problems += _unsettled(waiting, "held", "may or may not be on {}. Look there")
-    problems += _unsettled(posts.turned_away(ledger), "refused", "was refused for {}. See to the cause")
+    for owner in sorted(queued.keys() - set(map(posts.owner_of, config.bots))):
+        problems += _orphans(posts.unfinished(ledger, owner))
+    problems += _unsettled(posts.several(ledger, backlog.unsettled(ledger)))
     if alive:
         daemon = "The daemon is running."
     else:
@@ -64,31 +69,31 @@ def examine(config: Config, ledger: Ledger) -> Health:
     return Health(alive, daemon, bots, tuple(problems))
 
 
-def _bot(ledger: Ledger, bot: BotConfig, waiting: list[Entry], alive: bool) -> BotHealth:
+def _bot(
+    ledger: Ledger, bot: BotConfig, candidates: Counter[str], queued: Counter[str], alive: bool
+) -> BotHealth:
     owner, now, zone = posts.owner_of(bot.name), moment(ledger.clock.now()), bot.schedule.zone
-    own = [entry for entry in waiting if entry.owner == owner]
-    queued = sum(entry.stage == "queued" and entry.chosen and entry.changeable for entry in own)
     last = posts.last_sent(ledger, owner) if bot.post_to else posts.last_rehearsed(ledger, owner)
     times = [each.attempted for each in last.deliveries if each.state == "sent"] if last else []
     posted = max(filter(None, times), default=last.created) if last else None
     mark = bot.schedule.resume(slots.mark(ledger, bot), now)
-    services = [_service(ledger, Route(owner, name)) for name in bot.post_to]
+    services = [_service(ledger, Route(owner, name), bot.replies) for name in bot.post_to]
     problems = [f"{each.service} is {each.words}" for each, urgent in services if urgent]
-    problems += _silences(ledger, bot, queued) + _lateness(ledger, bot, alive)
+    problems += _silences(ledger, bot, queued[owner]) + _lateness(ledger, bot, alive)
     return BotHealth(
         name=bot.name,
         rehearsing=not bot.post_to,
         next_slot=bot.schedule.next_time(mark, now).astimezone(zone),
         last_posted=moment(posted).astimezone(zone) if posted else None,
         last_post=last,
-        candidates=sum(entry.stage == "candidate" for entry in own),
-        queued=queued,
+        candidates=candidates[owner],
+        queued=queued[owner],
         services=tuple(each for each, _ in services),
         problems=tuple(problems),
     )
 
 
-def _service(ledger: Ledger, route: Route) -> tuple[ServiceHealth, bool]:
+def _service(ledger: Ledger, route: Route, replies: bool) -> tuple[ServiceHealth, bool]:
     """The service's health, and whether it needs a person."""
     found, now = routes.condition(ledger, route), ledger.clock.now()
     since = found.failing_since or now
@@ -105,6 +110,10 @@ def _service(ledger: Ledger, route: Route) -> tuple[ServiceHealth, bool]:
     else:
         state, words = "untried", "not contacted yet."
     urgent = state in ("paused", "refusing") or now - since > (DAY if state == "limited" else _PATIENCE)
+    if replies and state in ("ok", "limited") and (deaf := routes.deafness(ledger, route)):
+        state = "deaf" if state == "ok" else state
+        words += f" Its mentions could not be read since {spoken(deaf.since)}: {deaf.trouble}"
+        urgent = urgent or deaf.needs_owner or now - deaf.since > _PATIENCE
     return ServiceHealth(route.service, found.name, state, words), urgent
 
 
@@ -131,21 +140,21 @@ def _lateness(ledger: Ledger, bot: BotConfig, alive: bool) -> list[str]:
     return [f"the slot at {due} was missed. " + ("See the log." if alive else "Start `rhapsode run`.")]
 
 
-def _orphans(entries: list[Entry], config: Config) -> list[str]:
+def _orphans(entries: list[Entry]) -> list[str]:
     """Only its own bot sends a post, so renaming the bot would strand its queue unseen."""
     return [
         f"Post {entry.id} is queued for the bot {entry.bot}, which is no longer in the config."
         f" Give the bot that name again, or run `rhapsode queue reject {entry.id}`."
         for entry in entries
-        if entry.bot and entry.bot not in config.bots and entry.chosen and entry.changeable
+        if entry.bot and entry.chosen and entry.changeable
     ]
 
 
-def _unsettled(entries: list[Entry], state: str, what: str) -> list[str]:
+def _unsettled(entries: list[Entry]) -> list[str]:
     return [
-        f"Post {entry.id} is {state} ({each.detail}): it {what.format(each.service)}, then run"
-        f" `rhapsode queue resolve {entry.id} sent|resend|skip`."
+        f"Post {entry.id} is {each.state} ({each.detail}): it {_UNSETTLED[each.state].format(each.service)},"
+        f" then run `rhapsode queue resolve {entry.id} sent|resend|skip`."
         for entry in entries
         for each in entry.deliveries
-        if each.state == state
+        if each.state in _UNSETTLED
     ]

@@ -11,7 +11,7 @@ from rhapsode_bot.ledger import LedgerError, mentions, posts, routes
 from rhapsode_bot.ledger.deliveries import DAY
 from rhapsode_bot.ledger.posts import Reply
 from rhapsode_bot.link import Contact, Link
-from rhapsode_bot.services.base import Account, Mention, ServiceError
+from rhapsode_bot.services.base import Account, Mention, NeedsOwner, ServiceError
 
 PER_THREAD, PER_HOUR = 3, 10
 _POLL = 2  # Time-outs between two readings of the mentions.
@@ -80,13 +80,16 @@ class Listener:
             inbox = contact.service.mentions(routes.condition(self.ledger, self.link.route).cursor)
         except ServiceError as error:
             self.link.stumble(error)
+            self._next_uptime += self.link.blocked_for()  # When a rate limit ends, the posts go first.
+            needs_owner = isinstance(error, NeedsOwner)
+            routes.mentions_failed(self.ledger, self.link.route, str(error), needs_owner=needs_owner)
             log.warning("%s: the mentions could not be read: %s", self.link.label, error)
             return
         # A stop comes first, so that it covers what its author wrote just before it.
         for mention in sorted(inbox.mentions, key=lambda each: not says_stop(each.text)):
             if not mentions.is_known(self.ledger, contact.account.id, mention):
                 self._hear(contact.account, mention)
-        routes.move_cursor(self.ledger, self.link.route, inbox.cursor)
+        routes.mentions_read(self.ledger, self.link.route, inbox.cursor)
 
     def _hear(self, account: Account, mention: Mention) -> None:
         if says_stop(mention.text):

@@ -1,11 +1,15 @@
 """The reply policy."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from bots import DAY, HOUR, stage_fixture  # noqa: F401
 from rhapsode_bot import voice
+from rhapsode_bot.clock import moment
 from rhapsode_bot.replies import echoes, says_stop
-from servers import Fault
+from rhapsode_bot.services import wire
+from servers import Answer, Fault
 
 SOON = 200  # Seconds: a reading of the mentions, and the account's pause.
 
@@ -31,6 +35,44 @@ def test_a_mention_is_answered_once_primed_by_its_text_and_pings_only_its_author
     assert answer.text.startswith("@ann@example.org ")
     assert answer.text.count("@") == 2
     assert "what of the harvest" in voice.model_at(listening.folder / "model.h5").get().prompts[-1]
+
+
+def test_mentions_that_the_token_may_not_read_need_the_owner_at_once(listening, mastodon):
+    mastodon.script_reads(Answer(403, {"error": "This action is outside the authorized scopes"}))
+    listening.run(90)
+    (problem,) = listening.health().problems
+    assert "mentions could not be read" in problem and "rhapsode login mastodon" in problem
+    listening.run(SOON)
+    assert listening.health().problems == ()
+
+
+def fail_mentions(server, monkeypatch, answer):
+    route = server.route
+    monkeypatch.setattr(server, "route", lambda asked: answer if "notif" in asked.path else route(asked))
+
+
+def test_unread_mentions_show_in_status_and_need_the_owner_after_an_hour(
+    listening, mastodon, monkeypatch, cli
+):
+    fail_mentions(mastodon, monkeypatch, Answer(503, {"error": "Down for repairs"}))
+    listening.run(SOON)
+    assert (listening.health().bots[0].services[0].state, listening.health().problems) == ("deaf", ())
+    assert "mentions could not be read since" in cli("status").out
+    listening.restart()
+    listening.run(HOUR)
+    (problem,) = listening.health().problems
+    assert "Down for repairs" in problem
+    listening.set_up(mastodon, every="30d")
+    assert listening.health().problems == ()
+
+
+def test_a_lasting_rate_limit_on_mentions_does_not_stop_the_posts(stage, mastodon, monkeypatch):
+    stage.set_up(mastodon, replies=True).run()
+    fail_mentions(mastodon, monkeypatch, Answer(429, {}, {"Retry-After": "300"}))
+    # A reset is counted from the real clock, which this one would leave behind.
+    monkeypatch.setattr(wire, "datetime", SimpleNamespace(now=lambda _: moment(stage.clock.now())))
+    stage.run(HOUR + 600)
+    assert len(mastodon.posts) == 2
 
 
 def test_bluesky_is_answered_too(stage, bluesky):

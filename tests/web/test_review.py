@@ -2,6 +2,7 @@ import pytest
 
 from bots import HOUR, write_config
 from pages import MARKUP, nodes, texts
+from rhapsode_bot.ledger import posts, slots
 from servers import Fault
 
 
@@ -38,6 +39,58 @@ def test_a_refusal_is_one_line_and_changes_nothing(client, stage, path, form, wo
     answer = act(client, path, **form)
     assert answer.status_code == 400 and words in answer.text
     assert stage.desk.everything() == [entry]
+
+
+def queue_many(stage, numbers):
+    with stage.ledger.transaction():
+        for number in numbers:
+            posts.choose(stage.ledger, posts.add(stage.ledger, "bot:kjv", f"No. {number}.", "queued"), ["x"])
+
+
+def test_a_long_queue_comes_in_pages_and_an_action_keeps_its_page(client, stage):
+    def shown(page):
+        return [int(each.id.removeprefix("post-")) for each in nodes(page, "#queued .post")]
+
+    def follow(page, words):
+        (link,) = (each for each in nodes(page, "#queued .pages a") if each.text() == words)
+        return client.get(link.attributes["href"]).text
+
+    def reject_first(page):
+        action = nodes(page, "#queued form.reading")[0].attributes["action"]
+        return client.post(action, follow_redirects=True).text
+
+    queue_many(stage, range(42))
+    first = client.get("/queue").text
+    assert (shown(first), texts(first, "#queued h2")) == ([*range(1, 21)], ["Going out 42"])
+    assert shown(reject_first(follow(first, "Next"))) == [*range(22, 42)]
+    last = follow(first, "Last")
+    assert (shown(last), shown(reject_first(last))) == ([42], [*range(22, 42)])
+    for nonsense in ("0", "-3", "x", "9" * 5000):
+        assert shown(client.get(f"/queue?queued={nonsense}").text) == shown(first)
+
+
+def test_posts_are_shown_in_the_order_in_which_they_go_out(client, stage):
+    act(client, "/more")
+    act(client, "/3/approve")
+    slots.begin(stage.ledger, "bot:kjv", 0, stage.clock.now())
+    assert [each.id for each in nodes(act(client, "/1/approve").text, "#queued .post")] == [
+        "post-3",
+        "post-1",
+    ]
+
+
+@pytest.mark.parametrize("path", ["/queue", "/status"])
+def test_a_page_asks_the_ledger_no_more_often_when_the_queue_is_long(client, stage, path):
+    def queries():
+        asked = []
+        stage.ledger._db.set_trace_callback(asked.append)
+        assert client.get(path).status_code == 200
+        return len(asked)
+
+    queue_many(stage, range(30))
+    few = queries()
+    queue_many(stage, range(30, 600))
+    assert queries() == few
 
 
 def test_a_stale_card_cannot_change_a_sent_post(client, stage):

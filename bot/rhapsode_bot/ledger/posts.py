@@ -15,6 +15,13 @@ State = Literal["pending", "unknown", "sent", "held", "refused", "skipped"]
 
 # The terms of the index posts_waiting.
 CHOSEN_AND_UNCLAIMED = "stage = 'queued' AND chosen AND frozen IS NULL"
+# The ids of candidates, and of posts that are still to be sent or settled.
+UNFINISHED = (
+    "SELECT id FROM posts WHERE stage = 'candidate'"
+    f" UNION ALL SELECT id FROM posts INDEXED BY posts_waiting WHERE {CHOSEN_AND_UNCLAIMED}"
+    "  AND NOT EXISTS (SELECT 1 FROM deliveries WHERE post = posts.id)"
+    " UNION ALL SELECT post FROM deliveries WHERE state IN ('pending', 'unknown', 'held')"
+)
 
 
 @dataclass(frozen=True)
@@ -184,25 +191,20 @@ def count_candidates(ledger: Ledger, owner: str) -> int:
 
 
 def get(ledger: Ledger, post: int) -> Entry | None:
-    found = _entries(ledger, "id = ?", post) if abs(post) < 2**63 else []
-    return found[0] if found else None
+    return _first(ledger, "id = ?", post) if abs(post) < 2**63 else None
 
 
 def everything(ledger: Ledger, owner: str | None = None) -> list[Entry]:
     return _entries(ledger, "coalesce(owner = ?, 1) ORDER BY id", owner)
 
 
+def several(ledger: Ledger, ids: Iterable[int]) -> list[Entry]:
+    return [entry for post in ids if (entry := get(ledger, post))]
+
+
 def unfinished(ledger: Ledger, owner: str | None = None) -> list[Entry]:
-    """Candidates, and posts with a delivery that is still to be sent or settled. Oldest first."""
-    return _entries(
-        ledger,
-        "id IN (SELECT id FROM posts WHERE stage = 'candidate'"
-        f" UNION SELECT id FROM posts INDEXED BY posts_waiting WHERE {CHOSEN_AND_UNCLAIMED}"
-        "  AND NOT EXISTS (SELECT 1 FROM deliveries WHERE post = posts.id)"
-        " UNION SELECT post FROM deliveries WHERE state IN ('pending', 'unknown', 'held'))"
-        " AND coalesce(owner = ?, 1) ORDER BY id",
-        owner,
-    )
+    """Oldest first."""
+    return _entries(ledger, f"id IN ({UNFINISHED}) AND coalesce(owner = ?, 1) ORDER BY id", owner)
 
 
 def history(ledger: Ledger, owner: str | None, limit: int) -> list[Entry]:
@@ -216,23 +218,20 @@ def history(ledger: Ledger, owner: str | None, limit: int) -> list[Entry]:
 
 
 def last_sent(ledger: Ledger, owner: str) -> Entry | None:
-    found = _entries(
+    return _first(
         ledger,
         "id = (SELECT post FROM deliveries INDEXED BY deliveries_by_time"
         " WHERE owner = ? AND state = 'sent' ORDER BY attempted DESC LIMIT 1)",
         owner,
     )
-    return found[0] if found else None
 
 
 def last_rehearsed(ledger: Ledger, owner: str) -> Entry | None:
-    found = _entries(ledger, "owner = ? AND stage = 'rehearsed' ORDER BY id DESC LIMIT 1", owner)
-    return found[0] if found else None
+    return _first(ledger, "owner = ? AND stage = 'rehearsed' ORDER BY id DESC LIMIT 1", owner)
 
 
-def turned_away(ledger: Ledger) -> list[Entry]:
-    """Posts that a person wanted, and that a service or a guard refused."""
-    return _entries(ledger, "chosen AND id IN (SELECT post FROM deliveries WHERE state = 'refused')")
+def _first(ledger: Ledger, where: str, *values: object) -> Entry | None:
+    return next(iter(_entries(ledger, where, *values)), None)
 
 
 def _entries(ledger: Ledger, where: str, *values: object) -> list[Entry]:

@@ -1,5 +1,6 @@
 """How each owner's way to each service is doing, and when each account may post next."""
 
+import json
 from dataclasses import dataclass
 
 from rhapsode_bot.ledger.database import Ledger
@@ -21,6 +22,15 @@ class Condition:
     failing_since: float | None = None
     limited_until: float = 0.0
     cursor: str = ""
+
+
+@dataclass(frozen=True)
+class Deafness:
+    """Why the mentions cannot be read. Posting may work all the while, so it is no part of the Condition."""
+
+    since: float
+    trouble: str
+    needs_owner: bool
 
 
 def condition(ledger: Ledger, route: Route) -> Condition:
@@ -67,14 +77,27 @@ def limited(ledger: Ledger, route: Route, until: float) -> None:
             )
 
 
-def move_cursor(ledger: Ledger, route: Route, cursor: str) -> None:
+def deafness(ledger: Ledger, route: Route) -> Deafness | None:
+    stored = ledger.fact(_deaf_fact(route))
+    return Deafness(*json.loads(stored)) if stored else None
+
+
+def mentions_failed(ledger: Ledger, route: Route, trouble: str, *, needs_owner: bool) -> None:
+    since = known.since if (known := deafness(ledger, route)) else ledger.clock.now()
+    ledger.note(_deaf_fact(route), json.dumps([since, trouble, needs_owner]))
+
+
+def mentions_read(ledger: Ledger, route: Route, cursor: str) -> None:
     if condition(ledger, route).cursor != cursor:
         _set(ledger, route, cursor=cursor)
+    if deafness(ledger, route):
+        ledger.note(_deaf_fact(route), "")
 
 
-def forget_cursors(ledger: Ledger, owner: str) -> None:
+def stop_listening(ledger: Ledger, owner: str) -> None:
     """Mentions that come while replies are off are never answered."""
-    ledger.change("UPDATE routes SET cursor = '' WHERE owner = ?", owner)
+    for row in ledger.rows("SELECT service FROM routes WHERE owner = ?", owner):
+        mentions_read(ledger, Route(owner, row["service"]), "")
 
 
 def next_allowed(ledger: Ledger, account: str, pause: float) -> float:
@@ -101,6 +124,10 @@ def cancel_pause(ledger: Ledger, delivery: int) -> None:
         " WHERE delivery = ?",
         delivery,
     )
+
+
+def _deaf_fact(route: Route) -> str:
+    return f"{route.owner} {route.service} deaf"
 
 
 def _set(ledger: Ledger, route: Route, **columns: object) -> None:

@@ -1,5 +1,7 @@
 """The queue: each button is one call to the desk."""
 
+import math
+from dataclasses import dataclass
 from typing import get_args
 
 from flask import Blueprint, flash, get_template_attribute, redirect, render_template, request, url_for
@@ -8,30 +10,42 @@ from flask.typing import ResponseReturnValue
 from rhapsode.errors import RhapsodeError, UsageError
 from rhapsode_bot.desk import Verdict, tidy_text
 from rhapsode_bot.health import examine
-from rhapsode_bot.ledger import posts
+from rhapsode_bot.ledger import Ledger, backlog, posts
 from rhapsode_bot.ledger.posts import Entry
 from rhapsode_bot.lengths import Limit
 from rhapsode_bot.web.studio import current_desk, current_studio
 
+PAGE = 20  # Cards of one section.
 _SETTLED = {"sent": "is marked as sent", "resend": "will be sent again", "skip": "is given up"}
 
 pages = Blueprint("queue", __name__, url_prefix="/queue")
 
 
+@dataclass(frozen=True)
+class Section:
+    name: str
+    total: int
+    page: int  # From 1, as is the next.
+    last_page: int
+    entries: list[Entry]
+
+
+@pages.url_defaults
+def keep_place(_: str, values: dict[str, object]) -> None:
+    """Every link and button carries each section's page, so that an action comes back to it."""
+    for name in backlog.Sections._fields:
+        values.setdefault(name, request.args.get(name, type=int))
+
+
 @pages.get("")
 def cards() -> str:
     desk = current_desk()
-    entries = {entry.id: entry for entry in desk.waiting() + posts.turned_away(desk.ledger)}
-    groups: dict[str, list[Entry]] = {"unsettled": [], "candidate": [], "queued": []}
-    for entry in entries.values():
-        unsettled = any(each.state in ("held", "refused") for each in entry.deliveries)
-        groups["unsettled" if unsettled else "candidate" if entry.stage == "candidate" else "queued"].append(
-            entry
-        )
+    waiting = backlog.sections(desk.ledger)._asdict()
+    sections = {name: _section(desk.ledger, name, ids) for name, ids in waiting.items()}
     return render_template(
         "queue.html",
-        **groups,
-        limits={post: _limits(entry) for post, entry in entries.items()},
+        **sections,
+        limits={entry.id: _limits(entry) for each in sections.values() for entry in each.entries},
         bots=desk.config.bots,
         health=examine(desk.config, desk.ledger),
         now=desk.ledger.clock.now(),
@@ -84,6 +98,12 @@ def measure(post: int) -> str:
     """The lengths of an edit that is being typed."""
     meters = get_template_attribute("parts.html", "meters")
     return str(meters(tidy_text(request.form.get("text", "")), _limits(current_desk().get(post))))
+
+
+def _section(ledger: Ledger, name: str, ids: list[int]) -> Section:
+    last = max(1, math.ceil(len(ids) / PAGE))
+    page = min(max(1, request.args.get(name, 1, int)), last)  # An action may have emptied the last one.
+    return Section(name, len(ids), page, last, posts.several(ledger, ids[(page - 1) * PAGE : page * PAGE]))
 
 
 def _limits(entry: Entry) -> list[Limit]:
