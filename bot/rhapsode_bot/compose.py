@@ -1,11 +1,10 @@
-"""From samples, or from a model, to finished posts."""
+"""From a model to finished posts: draws samples until the sieve has kept enough."""
 
 import random
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from rhapsode.console import say
 from rhapsode.errors import UsageError
 from rhapsode.text import DOCUMENT_BREAK, normalise
 from rhapsode_bot.guards import COPY, Guards
@@ -16,23 +15,12 @@ from rhapsode_bot.sieve import EMPTY, NOTHING_WHOLE, NothingToPost, Sieve
 if TYPE_CHECKING:
     from rhapsode.model import Model
 
-__all__ = ["NothingToPost", "compose", "prune_samples"]
+__all__ = ["NothingToPost", "compose"]
 
 MOST_POSTS = 10_000
 _SMALLEST_BATCH, _LARGEST_BATCH = 8, 128
 _BARREN_ROUNDS = 3  # So many batches in a row with nothing new, and the model has no more to give.
 _SAMPLES_A_POST = 20
-
-
-def prune_samples(samples: Iterable[str], limits: Sequence[Limit], guards: Guards) -> list[str]:
-    """The best part of each sample that has one, in order. The others get a line on standard error."""
-    sieve = Sieve(limits, guards)
-    skipped = {number: reason for number, sample in enumerate(samples, 1) if (reason := sieve.prune(sample))}
-    if not sieve.kept:
-        raise NothingToPost(Counter(skipped.values()))
-    for number, reason in skipped.items():
-        say(f"Skipped sample {number}: it {reason}.")
-    return [candidate.text for candidate in sieve.kept]
 
 
 def compose(
@@ -89,14 +77,21 @@ def compose(
 def _gather(
     draw: Callable[[int], list[str]], sift: Callable[[str], str | None], sieve: Sieve, count: int, choice: int
 ) -> Counter[str]:
-    """Sift batches until `count` posts start differently, or no more come. Returns why samples failed."""
+    """Sift `choice` samples a post, and more until `count` posts start differently or no more come.
+
+    Returns why samples failed.
+    """
     reasons: Counter[str] = Counter()
-    barren, allowance = 0, _SAMPLES_A_POST * count + _LARGEST_BATCH
-    while (had := sieve.openings) < count and barren < _BARREN_ROUNDS and allowance > 0:
-        batch = min(max(choice * (count - had), _SMALLEST_BATCH << barren), _LARGEST_BATCH)
+    openings = drawn = barren = 0
+    while barren < _BARREN_ROUNDS and drawn < _SAMPLES_A_POST * count + _LARGEST_BATCH:
+        wanted = max(choice * (count - openings), choice * count - drawn)
+        if wanted <= 0:
+            break
+        batch = min(max(wanted, _SMALLEST_BATCH << barren), _LARGEST_BATCH)
         reasons.update(filter(None, map(sift, draw(batch))))
-        barren = barren + 1 if sieve.openings == had else 0
-        allowance -= batch
+        drawn += batch
+        before, openings = openings, sieve.openings()
+        barren = barren + 1 if openings == before else 0
     return reasons
 
 
@@ -109,4 +104,7 @@ def lead_in(model: "Model", prompt: str, opening: str) -> str:
     """What to put before a sample, so that the pruner can see whether it starts whole."""
     if prompt and not opening:
         return "\n" if prompt.endswith("\n") else " "
-    return (DOCUMENT_BREAK if model.has_documents else "\n") + opening
+    if model.has_documents:
+        return DOCUMENT_BREAK + opening
+    # Left to itself the model starts some line, which in verse may be the middle of a sentence.
+    return f"\n\n{opening}" if opening else "\n"

@@ -1,15 +1,17 @@
 """Keeps the best part of each sample, or says why it has none."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
+from rhapsode.console import say
 from rhapsode.errors import RhapsodeError
-from rhapsode.units import spoken_words
+from rhapsode.units import ends_sentence, spoken_words
 from rhapsode_bot.guards import COPY, REPEAT, Guards, repeat_key
 from rhapsode_bot.guards.loops import stammers
 from rhapsode_bot.lengths import Limit
-from rhapsode_bot.pruner import Objection, Part, best_part
+from rhapsode_bot.pruner import Part, best_part, is_balanced, is_stanza
 
 NOTHING_WHOLE = "has no whole part that fits"
 EMPTY = "is empty, as when a model can only copy its corpus"
@@ -40,7 +42,8 @@ class NothingToPost(RhapsodeError):
 class Candidate(NamedTuple):
     text: str
     opening: tuple[str, ...]
-    rank: tuple[bool, bool, bool, float]  # Finished; unflawed; a whole document; its score.
+    is_finished: bool
+    merit: tuple[bool, bool, float]  # Unflawed; whole; its score.
 
 
 class Sieve:
@@ -50,16 +53,17 @@ class Sieve:
         self.kept: list[Candidate] = []
         self._limits, self._guards, self._prompt = limits, guards, prompt
         self._keys: set[str] = set()
-        self._openings: set[tuple[str, ...]] = set()
 
-    @property
     def openings(self) -> int:
-        """In how many ways the kept posts start."""
-        return len(self._openings)
+        """In how many ways the kept posts start. Once some are finished, only those count."""
+        finished = [candidate for candidate in self.kept if candidate.is_finished]
+        return len({candidate.opening for candidate in finished or self.kept})
 
     def best(self, count: int) -> list[str]:
         """The best posts, taking a second that starts in the same way only when there are too few."""
-        ranked = sorted(self.kept, key=lambda candidate: candidate.rank, reverse=True)
+        ranked = sorted(
+            self.kept, key=lambda candidate: (candidate.is_finished, candidate.merit), reverse=True
+        )
         varied: dict[tuple[str, ...], Candidate] = {}
         for candidate in ranked:
             varied.setdefault(candidate.opening, candidate)
@@ -74,39 +78,55 @@ class Sieve:
                 met.append(reason)
             return reason
 
-        def search(test: Objection) -> Part | None:
-            return best_part(sample, self._limits, test, from_start=bool(self._prompt))
-
+        search = partial(best_part, sample, self._limits, from_start=bool(self._prompt))
         part = search(objection)
         if part is None:
             return met[0] if met else NOTHING_WHOLE if sample.strip() else EMPTY
-        if self._is_flawed(part.text):
-            part = search(lambda text: "is flawed" if self._is_flawed(text) else objection(text)) or part
+        if self._invents(part.text) or (stammers(part.text) and not part.is_whole):
+            other = search(lambda text: "is flawed" if self._is_flawed(text) else objection(text))
+            part = other if other and other.is_finished >= part.is_finished else part
         self._keep(part)
         return None
 
     def take_whole(self, stanza: str) -> str | None:
         """Keep all of it or none: a stanza with a line left out no longer rhymes."""
+        if not stanza:
+            return EMPTY
         if not all(limit.fits(stanza) for limit in self._limits):
             return _LONG_STANZA
-        reason = self._objection(stanza) if stanza else EMPTY
+        reason = self._objection(stanza) if is_balanced(stanza) else "leaves a bracket or a quote open"
         if reason is None:
-            self._keep(Part(stanza, 0, len(stanza), _GOOD_SCORE, is_document=True, is_finished=True))
+            self._keep(Part(stanza, _GOOD_SCORE, is_whole=True, is_finished=ends_sentence(stanza)))
         return reason
 
     def _objection(self, text: str) -> str | None:
         return REPEAT if repeat_key(text) in self._keys else self._guards.objection(text)
 
-    def _is_flawed(self, text: str) -> bool:
-        """Whether a model's text has what is better avoided: an invented word, or a stammer."""
+    def _invents(self, text: str) -> bool:
         fingerprints = self._guards.fingerprints
-        return fingerprints is not None and (bool(fingerprints.unknown_words(text)) or stammers(text))
+        return fingerprints is not None and bool(fingerprints.unknown_words(text))
+
+    def _is_flawed(self, text: str) -> bool:
+        """Whether a text has what is better avoided, though no guard refuses it."""
+        return self._invents(text) or stammers(text)
 
     def _keep(self, part: Part) -> None:
         text = part.text
         self._keys.add(repeat_key(text))
-        worth = _GOOD_SCORE if part.is_document else min(part.score, _GOOD_SCORE)
         opening = tuple(spoken_words(text)[len(spoken_words(self._prompt)) :][:_OPENING_WORDS] or [text])
-        self._openings.add(opening)
-        rank = (part.is_finished, not self._is_flawed(text), part.is_document, worth)
-        self.kept.append(Candidate(text, opening, rank))
+        score = _GOOD_SCORE if part.is_whole else min(part.score, _GOOD_SCORE)
+        self.kept.append(
+            Candidate(text, opening, part.is_finished, (not self._is_flawed(text), part.is_whole, score))
+        )
+
+
+def prune_samples(samples: Iterable[str], limits: Sequence[Limit], guards: Guards) -> list[str]:
+    """The best part of each sample that has one, in order. The others get a line on standard error."""
+    sieve = Sieve(limits, guards)
+    reasons = [sieve.take_whole(each.strip()) if is_stanza(each) else sieve.prune(each) for each in samples]
+    if not sieve.kept:
+        raise NothingToPost(Counter(filter(None, reasons)))
+    for number, reason in enumerate(reasons, 1):
+        if reason:
+            say(f"Skipped sample {number}: it {reason}.")
+    return [candidate.text for candidate in sieve.kept]

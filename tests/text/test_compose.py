@@ -51,6 +51,36 @@ def test_a_stanza_does_not_finish_a_sentence_that_runs_on():
     assert posts(Scripted([f"{broken}\n\nTh", "Anna came.\n"])) == ["Anna came."]
 
 
+def test_more_is_drawn_rather_than_post_what_is_unfinished():
+    unfinished = "The mill stood by the gate,\nAll that old year\n\nTh"
+    doubtful = "By the old river,\nThe mill stood idle.\nTh"
+    samples = ["\nAnna came.\nTh", doubtful, *[unfinished] * 10, "\nNobody stood.\nTh"]
+    assert sorted(posts(Scripted(samples), count=2)) == ["Anna came.", "Nobody stood."]
+
+
+STANZA = "The mill was old,\nThe gate was new.\nThe day was cold,\nAnd so so blue."
+
+
+@pytest.mark.parametrize("command", [["prune"], ["post", "--dry-run"]])
+def test_the_pipe_takes_a_stanza_whole_or_not_at_all(cli, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    spoilt = [STANZA.replace("so so", words) for words in ("@anna", "(all", "far " + "away, " * 50)]
+    ran = cli(*command, stdin="\0".join(["\n" + STANZA, *spoilt, ""]))
+    assert ran.out == STANZA + "\n\n"
+    assert ran.err.splitlines() == [
+        "Skipped sample 2: it mentions someone.",
+        "Skipped sample 3: it leaves a bracket or a quote open.",
+        "Skipped sample 4: it is a stanza over the limit.",
+    ]
+
+
+def test_the_pipe_goes_round_a_stammer_but_not_a_refrain(cli):
+    ran = cli(
+        "prune", "-0", stdin="so. It rained. And the the mill fell. An\0x\n\nRow row on\nGo home\n\nTh\0"
+    )
+    assert ran.out == "It rained.\0Row row on\nGo home\0"
+
+
 def test_a_prompt_that_no_post_may_hold_is_refused_at_once(cli):
     assert "--prompt: it mentions someone" in cli("compose", "unread", "--prompt", "@bob hi").refusal()
 

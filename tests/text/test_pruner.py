@@ -8,8 +8,7 @@ from rhapsode.text import DOCUMENT_BREAK
 from rhapsode.units import Role, role_of
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.lengths import BLUESKY, X, plain
-from rhapsode_bot.pruner import best_part
-from rhapsode_bot.pruner.balance import is_balanced
+from rhapsode_bot.pruner import best_part, is_balanced
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 
@@ -84,6 +83,29 @@ MARKED = [
     "x\n\n⟦ROW ON\nROW HOME⟧\n\nOh",
     "x\n\n\n⟦GOOD MORNING EVERYONE⟧\n\n\nand",
     "so. ⟦It rained all day.⟧ J. R. R. To",
+    # Verse that is punctuated closes only on a stop, and opens only after one.
+    "ay.\n\nThe mill stood by the gate;\nThe gate stood by the river,\nAnd all\n\nTh",
+    "ay\n\nThe mill stood by the gate,\nThe gate stood by the river,\nAnd all that year\nTh",
+    "x\n\n⟦Row on⟧\nRow home,\n\nTh",
+    "x\n\n⟦Row on,\nRow home,\nRow all night⟧\n\nTh",
+    "ay;\nThey went,\n\nAnd all the ships of all the sea went down,\nAnd sank.\n\n⟦It rained.⟧\nTh",
+    "\nOf all the ships of the sea,\nThat sank.\n⟦The bell was rung.⟧\nTh",
+    "and the cry\nOf all the ships of the sea,\nThat sank.\n⟦The bell was rung.⟧\nTh",
+    "x\n\n⟦'T is night,\nAnd all is still.⟧\nTh",
+    "ay.\n\n\nI rise,\nI go,\nAnd show with the\n\n\n⟦It rained.⟧\nTh",
+    "ay;\nso,\nwe went.\n\n\n⟦tea at last, and cake⟧\n\n\nTh",
+    "x\n\n\nTHE SUN\n, when her wings are grown.\n⟦It rose.⟧\nTh",
+    # Nothing is missing inside a post.
+    "ay;\n\nROMEO:\nGo.\n\nNurse:\nI speak to\n\n⟦JULIET:\nAnd so did I.⟧\nBut",
+    "ay;\n\n⟦Nurse:\nI speak to--\n\nJULIET:\nAnd so did I.⟧\nBut",
+    "ay;\n\n⟦JULIET:\nAnd so did I.⟧\n\ntaken. No more.\nBut",
+    "x\n⟦4. He rose and went.⟧\n5. for it was day.\n6. An",
+    "\n12. a přišla do města.\n⟦13. I řekl.⟧\n14",
+    "x\n⟦4. He rose.⟧\nBook 22, and so he went to the well.\n6. An",
+    "\nLord, the way to the well is long.\n⟦6. He rose.⟧\n7. An",
+    "x\n⟦4. He rose and\nwent home.\n5. He slept.⟧\n6. An",
+    # A sample that is whole and fits is not cut.
+    "⟦It rained.\n\nTHE SPOON\n\nI have a spoon, and it is mine.⟧",
     "",
     "\n...\n",
 ]
@@ -146,10 +168,11 @@ SCRAPS = [
 
 @seeded
 @given(st.lists(st.sampled_from(SCRAPS) | st.text(max_size=4), max_size=25).map("".join), st.integers(1, 120))
-def test_any_part_fits_is_acceptable_and_lies_where_it_says(sample, size):
+def test_any_part_fits_is_acceptable_and_is_the_samples_own_text(sample, size):
     guards = Guards()
     if part := best_part(sample, [plain(size), X], guards.objection):
-        assert part.text == sample[part.start : part.end] == part.text.strip()
+        assert part.text in sample
+        assert part.text == part.text.strip()
         assert len(part.text) <= size
         assert DOCUMENT_BREAK not in part.text
         assert is_balanced(part.text)

@@ -13,7 +13,6 @@ import rhapsode
 from rhapsode.console import emit, say
 from rhapsode.errors import SetupError, UsageError
 from rhapsode_bot import services
-from rhapsode_bot.compose import prune_samples
 from rhapsode_bot.config import CONFIG, LEDGER, config_file, load_config
 from rhapsode_bot.config_values import service_name
 from rhapsode_bot.credentials import read_credentials
@@ -23,6 +22,7 @@ from rhapsode_bot.lengths import Limit, with_suffix
 from rhapsode_bot.logs import logging_to_stderr
 from rhapsode_bot.pipe import Pipe
 from rhapsode_bot.samples import read_samples
+from rhapsode_bot.sieve import prune_samples
 from rhapsode_bot.terms import Terms
 from rhapsode_bot.watched import Watched
 
@@ -76,11 +76,9 @@ def post(
     if ready and not dry_run:
         for name in targets:
             services.connect(name, credentials, terms.timeout)  # A missing key is refused before any work.
-    samples = read_samples(sys.stdin.buffer)
-    if ready and not dry_run:
-        _publish(path.parent, settings, pause, targets, samples, model)
+        _publish(path.parent, settings, pause, targets, model)
         return
-    _show(path.parent, terms, targets, samples, model)
+    _show(path.parent, terms, targets, model)
     if not dry_run:
         raise SetupError(
             f"Nothing was posted, as there are no keys in {terms.credentials}. To go live, run"
@@ -96,7 +94,8 @@ def _prune(
     return prune_samples(samples, terms.room(limits), guards)
 
 
-def _show(folder: Path, terms: Terms, targets: Sequence[str], samples: list[str], model: Path | None) -> None:
+def _show(folder: Path, terms: Terms, targets: Sequence[str], model: Path | None) -> None:
+    samples = read_samples(sys.stdin.buffer)
     limits = [services.provider(name).limit for name in targets]
     with Ledger(folder) if (folder / LEDGER).exists() else nullcontext() as ledger:
         texts = _prune(samples, limits, terms, model, ledger)
@@ -104,13 +103,9 @@ def _show(folder: Path, terms: Terms, targets: Sequence[str], samples: list[str]
 
 
 def _publish(
-    folder: Path,
-    terms: Watched[Terms],
-    pause: float,
-    targets: Sequence[str],
-    samples: list[str],
-    model: Path | None,
+    folder: Path, terms: Watched[Terms], pause: float, targets: Sequence[str], model: Path | None
 ) -> None:
+    samples = read_samples(sys.stdin.buffer)
     with logging_to_stderr(), Ledger(folder) as ledger, Pipe(ledger, terms, pause) as pipe:
         pipe.connect(targets)
         pipe.begin(_prune(samples, [link.limit for link in pipe.links], terms.get(), model, ledger))

@@ -9,10 +9,10 @@ from cyclopts import Parameter
 import rhapsode
 from rhapsode.console import emit
 from rhapsode.errors import UsageError
-from rhapsode_bot.compose import prune_samples
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.lengths import BLUESKY, MASTODON, Limit, X, plain
 from rhapsode_bot.samples import read_samples
+from rhapsode_bot.sieve import prune_samples
 
 Services = Annotated[
     tuple[Literal["x", "mastodon", "bluesky"], ...], Parameter(name="--for", show_default=False)

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import regex
 
-from rhapsode.units import Role, role_of, text_start, words
+from rhapsode.units import Role, ends_sentence, role_of, text_start, words
 
 _STUTTER = regex.compile(r"(\p{L}{1,3})\1{9}")
 _STAMMER = regex.compile(r"(?i)\b(\p{L}++(?: \p{L}++)?) \1\b")
@@ -27,8 +27,11 @@ def is_looping(text: str) -> bool:
 
 
 def stammers(text: str) -> bool:
-    """Whether a word or two come twice with no comma between. People write "had had", so it is no fault."""
-    return bool(_STAMMER.search(text))
+    """Whether a word or two come twice with no comma between. People write "had had", so it is no fault.
+
+    Text without stops has no commas either, and there "row row row" is meant.
+    """
+    return ends_sentence(text) and bool(_STAMMER.search(text))
 
 
 def _prose_loops(found: list[str]) -> bool:

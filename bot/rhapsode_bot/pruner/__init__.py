@@ -4,6 +4,8 @@
 tries the runs that this leaves, the best first.
 """
 
-from rhapsode_bot.pruner.search import Objection, Part, best_part
+from rhapsode_bot.pruner.balance import is_balanced
+from rhapsode_bot.pruner.layout import is_stanza
+from rhapsode_bot.pruner.search import Part, best_part
 
-__all__ = ["Objection", "Part", "best_part"]
+__all__ = ["Part", "best_part", "is_balanced", "is_stanza"]

@@ -11,7 +11,7 @@ _CLOSERS = {
 _QUOTES = "\"'“”‘’"
 _SIGN = regex.compile(
     r"(?P<ignored>(?<!\S)[:;=]['-]?[()]+(?!\w)|(?<=^\d{1,3})\)|(?<=\w)['’‘](?=\w)"  # :) and 1) and king's
-    r"|(?<!\w)['‘’](?i:t(?:is|was|were|will|would|ween|wixt|il+)|em|gainst|neath|cause|bout|round|mid|\d+s?)\b"
+    r"|(?<!\w)['‘’](?i:t(?:|is|was|were|will|would|ween|wixt|il+)|em|gainst|neath|cause|bout|round|mid|\d+s?)\b"
     r"|(?<![\w\p{P}])['’](?=\p{Ll}))"
     r"|(?P<unsure>(?<=\w)['’]|(?<=\d)\")"  # These close a quote if one is open: shepherds', 12".
     r"|[][(){}（）【】《》「」『』\"“„”«»‹›‘‚'’]",

@@ -1,10 +1,11 @@
-"""How a sample is laid out: its units, and how good a place each is for a post to start or to end."""
+"""How a sample is laid out: its units, which of them are cut off, and how it is punctuated."""
 
 import enum
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 import regex
 
@@ -26,11 +27,10 @@ _LINE = re.compile(r"\S(?:[^\n]*\S)?")  # Unlike regex, re agrees with str.strip
 _GOES_ON = regex.compile(r"(?r)(?:[,;:，、；：،؛—–-])[\p{Pe}\p{Pf}\p{Pi}\"']*$")
 _SMILEY = regex.compile(r" [:;]-?[()]$")
 _SHORT_FORM = regex.compile(r"\b(?!I\.|No\.)(?:\p{Lu}\p{Ll}{0,4}|\w\.\w)\.$")
-_INITIAL = regex.compile(r"(?<!\S)(?!I)\p{Lu}\.$")
-_CANNOT_OPEN = regex.compile(r"[,;:!?，、。\p{Pe}]|\.(?!\.\.)")
 _SEMICOLON = regex.compile(r"\w;\s")
-_SUBSTANCE = regex.compile(r"[\p{L}\p{So}]")
-_LOST_NUMBER = -1  # Of a verse whose start was cut off.
+_HEADS = 4  # Units looked through for the next verse, which may follow a heading and a mark.
+_LONGEST_STANZA = 32  # Lines.
+LOST_NUMBER = -1  # Of a line among verses that does not open with a number.
 
 
 class Gap(enum.IntEnum):
@@ -61,8 +61,6 @@ class Unit:
     after: Gap = Gap.SPACE
     ending: Ending = Ending.BARE
     cut_off: bool = False
-    opens: float = 0.0  # Factors of a run's score. 0 rules the place out.
-    closes: float = 0.0
 
     @property
     def initial(self) -> str:
@@ -70,51 +68,64 @@ class Unit:
 
 
 @dataclass(frozen=True)
-class Layout:
-    units: list[Unit]
-    unpunctuated: bool  # Most lines end with no punctuation, so the line is the unit.
-    flowing: bool = False  # Sentences run over the ends of lines, and may run over the ends of stanzas.
+class Style:
+    cased: bool = False  # Sentences open with a capital. In some people's posts they do not.
+    flowing: bool = False  # Sentences run over line ends, so a line without a stop ends inside one.
+    has_commas: bool = (
+        False  # Many lines end with one, so a bare line end is no pause, even with no stop near.
+    )
+    unpunctuated: bool = False  # Most lines end with no punctuation, so the line is the unit.
 
 
-def lay_out(sample: str) -> Layout:
+def lay_out(sample: str) -> tuple[list[Unit], Style]:
     units = list(_units(sample))
     if not units:
-        return Layout([], unpunctuated=False)
+        return [], Style()
     for unit, following in pairwise(units):
         unit.after = following.before
     units[-1].after = _gap(sample[units[-1].end :])
+    _find_lost_numbers(units)
     _settle_ends(units)
-
     cased = _opens_with_capitals(units)
     for unit, following in pairwise(units):
         if cased and unit.after is Gap.LINE and following.text[0].islower() and _may_be_wrapped(unit):
             unit.ending = Ending.OPEN
-    line_ends = [unit for unit in units if unit.role is Role.TEXT and unit.after and not unit.cut_off]
-    flowing = _is_flowing(line_ends, sample)
-    unpunctuated = not flowing and 2 * sum(unit.ending is Ending.BARE for unit in line_ends) > len(line_ends)
-    for previous, unit in zip([None, *units], units, strict=False):
-        if not unit.cut_off:
-            unit.opens = _opening(unit, previous, flowing, cased)
-            unit.closes = _closing(unit, flowing, unpunctuated)
-    return Layout(units, unpunctuated, flowing)
+    style = _style(units, sample, cased)
+    if style.flowing:
+        _find_unfinished_documents(units)
+    return units, style
+
+
+def is_stanza(sample: str) -> bool:
+    """Whether a sample is one finished stanza and no more, as `rhapsode sample --rhyme` prints them."""
+    lines = sample.removeprefix("\n").split("\n")
+    capitals = [first_letter(line).isupper() for line in lines]
+    return (
+        len(lines) <= _LONGEST_STANZA
+        and all(line[:1].strip() and role_of(line) is Role.TEXT and not text_start(line) for line in lines)
+        and capitals[0]
+        and 2 * sum(capitals) > len(lines)  # Wrapped prose has few.
+        and ends_sentence(lines[-1])
+        and not all(map(ends_sentence, lines))
+    )
 
 
 def _units(sample: str) -> Iterator[Unit]:
-    position, has_small_letters = 0, not sample.isupper()
-    for found, following in pairwise([*_LINE.finditer(sample), None]):
-        assert found is not None
-        line, offset = found[0], found.start()
-        role, verse, before = role_of(line), verse_number(line), _gap(sample[position:offset])
-        after = _gap(sample[found.end() : following.start() if following else None])
+    lines = list(_LINE.finditer(sample))
+    ends, starts = [0, *(line.end() for line in lines)], [*(line.start() for line in lines), len(sample)]
+    gaps = [_gap(sample[end:start]) for end, start in zip(ends, starts, strict=True)]
+    has_small_letters = not sample.isupper()
+    for index, found in enumerate(lines):
+        line, offset, before, after = found[0], found.start(), gaps[index], gaps[index + 1]
+        role, verse = role_of(line), verse_number(line)
         if role is Role.TEXT and has_small_letters and Gap.SPACE < after < Gap.DOCUMENT:
             opens = before >= Gap.STANZA
-            next_line = following[0] if following else ""
-            role = role_in_place(line, next_line, opens_stanza=opens, is_stanza=opens and after is Gap.STANZA)
+            following = lines[index + 1][0] if index + 1 < len(lines) else ""
+            role = role_in_place(line, following, opens_stanza=opens, is_stanza=opens and after is Gap.STANZA)
         for start, end in sentences(line) if role is Role.TEXT else [(0, len(line))]:
             text = line[start:end]
             yield Unit(offset + start, offset + end, text, role, verse, before, ending=_ending(text))
             before = Gap.SPACE
-        position = found.end()
 
 
 def _gap(space: str) -> Gap:
@@ -127,12 +138,23 @@ def _ending(text: str) -> Ending:
     return Ending.OPEN if _GOES_ON.search(text[-8:]) and not _SMILEY.search(text[-4:]) else Ending.BARE
 
 
+def _find_lost_numbers(units: list[Unit]) -> None:
+    """A line among numbered verses that has no number, and ends no verse's sentence, has lost its start."""
+    starts = [index for index, unit in enumerate(units) if unit.before or not index]
+    for start, end in pairwise(starts):
+        head, previous = units[start], units[start - 1] if start else None
+        if head.role is not Role.TEXT or head.verse is not None or head.before > Gap.LINE:
+            continue
+        is_apart = previous is None or (previous.verse is not None and previous.ending is Ending.STOP)
+        following = next((unit for unit in units[end : end + _HEADS] if unit.role is Role.TEXT), None)
+        if is_apart and following and following.verse is not None:
+            for unit in units[start:end]:
+                unit.verse = LOST_NUMBER
+
+
 def _settle_ends(units: list[Unit]) -> None:
     """The first and last units are cut off, unless they are plainly whole."""
     first, last = units[0], units[-1]
-    if not first.before and first.role is Role.TEXT and first.verse is None and _is_numbered(units):
-        for unit in takewhile(lambda unit: not unit.before, units):
-            unit.verse = _LOST_NUMBER
     if _begins_whole(units):
         first.before = max(first.before, Gap.LINE)
     else:
@@ -143,6 +165,15 @@ def _settle_ends(units: list[Unit]) -> None:
         last.cut_off = True
 
 
+def _find_unfinished_documents(units: list[Unit]) -> None:
+    """A post may end without a stop, but not a poem whose lines end with commas."""
+    commas = 0
+    for unit in units:
+        commas = (0 if unit.before is Gap.DOCUMENT else commas) + (unit.ending is Ending.OPEN)
+        if unit.after is Gap.DOCUMENT and unit.ending is Ending.BARE and commas > 1:
+            unit.ending = Ending.OPEN
+
+
 def _begins_whole(units: list[Unit]) -> bool:
     first = units[0]
     if first.before or first.role is not Role.TEXT:
@@ -150,12 +181,11 @@ def _begins_whole(units: list[Unit]) -> bool:
     if first.start:
         return False  # What begins with a space goes on from something.
     if first.verse is not None:
-        return first.verse != _LOST_NUMBER and not first.initial.islower()
+        return first.verse != LOST_NUMBER and not first.initial.islower()
     if first.initial.isupper():
         word = WORD.search(first.text)
-        return (
-            not word or len(word[0]) == 1 or not word[0].isupper() or first.text.isupper()
-        )  # Not "RD said".
+        # "RD said" is the end of "LORD said".
+        return not word or len(word[0]) == 1 or not word[0].isupper() or first.text.isupper()
     # A script without capitals gives no sign, unless one finished sentence is all there is.
     return (
         len(units) == 1
@@ -174,13 +204,9 @@ def _ends_whole(last: Unit) -> bool:
     return last.ending is Ending.STOP and not abbreviated
 
 
-def _is_numbered(units: list[Unit]) -> bool:
-    """Whether the first line of text that begins within the sample is a numbered verse."""
-    return next((unit.verse for unit in units if unit.before and unit.role is Role.TEXT), None) is not None
-
-
 def _opens_with_capitals(units: list[Unit]) -> bool:
-    """Whether a small letter means the middle of a sentence. In some people's posts it does not."""
+    if any(unit.verse and unit.initial.isupper() for unit in units):
+        return True
     initials = [unit.initial for previous, unit in pairwise(units) if previous.ending is Ending.STOP]
     if not units[0].cut_off:
         initials.append(units[0].initial)
@@ -191,51 +217,17 @@ def _may_be_wrapped(unit: Unit) -> bool:
     return unit.ending is Ending.BARE or bool(_SHORT_FORM.search(unit.text[-12:]))
 
 
-def _is_flowing(line_ends: list[Unit], sample: str) -> bool:
-    """Whether sentences run over line ends, so that a line without a stop ends in the middle of one."""
-    if not any(unit.ending is Ending.OPEN for unit in line_ends):
-        return False
+def _style(units: list[Unit], sample: str, cased: bool) -> Style:
+    line_ends = [unit for unit in units if unit.role is Role.TEXT and unit.after and not unit.cut_off]
+    endings = Counter(unit.ending for unit in line_ends)
     signs = sum(unit.ending is not Ending.BARE or unit.before is Gap.SPACE for unit in line_ends)
     # Lyrics have a stray comma or question mark, but only fully punctuated text has semicolons.
-    return bool(_SEMICOLON.search(sample) or (3 * signs >= len(line_ends) and STOP.search(sample)))
-
-
-def _opening(unit: Unit, previous: Unit | None, flowing: bool, cased: bool) -> float:
-    edge = 1.3 if unit.before >= Gap.STANZA else 1.0
-    if unit.role is not Role.TEXT:
-        if not WORD.search(unit.text):
-            return 0.0  # A rule between sections.
-        return edge * {Role.HEADING: 2.1, Role.MARK: 1.6, Role.SPEAKER: 1.2}[unit.role]
-    if _CANNOT_OPEN.match(unit.text):
-        return 0.0
-    if previous is None or previous.role is not Role.TEXT or unit.before is Gap.DOCUMENT:
-        return edge
-    if unit.before is Gap.SPACE:
-        return 0.0 if cased and unit.initial.islower() else 0.85
-    small = 0.5 if cased and unit.initial.islower() else 1.0
-    if previous.ending is Ending.STOP:
-        return edge * small
-    if unit.before is Gap.STANZA:
-        return (0.5 if flowing and previous.ending is Ending.OPEN else edge) * small
-    if unit.verse is not None:  # A verse may take up the last one's sentence and still stand alone.
-        return 0.0 if unit.initial.islower() else 0.9
-    if previous.cut_off and previous.ending is Ending.BARE:
-        return 0.7 * small
-    return 0.0 if flowing else (0.6 if previous.ending is Ending.BARE else 0.3) * small
-
-
-def _closing(unit: Unit, flowing: bool, unpunctuated: bool) -> float:
-    if unit.role is not Role.TEXT or not _SUBSTANCE.search(unit.text):
-        return 0.0
-    if unit.after is Gap.SPACE and _INITIAL.search(unit.text[-3:]):
-        return 0.0
-    if unit.ending is Ending.STOP:
-        return {Gap.SPACE: 0.85, Gap.LINE: 1.0}.get(unit.after, 1.3)
-    if unit.ending is Ending.OPEN:
-        is_lyric = not flowing and unit.verse is None
-        return {Gap.LINE: 0.25, Gap.STANZA: 0.5}.get(unit.after, 0.0) if is_lyric else 0.0
-    if unit.verse is not None and not unpunctuated:
-        return 0.0
-    if unit.after is Gap.LINE:
-        return 0.0 if flowing else 0.5
-    return 0.3 if flowing else 1.3
+    punctuated = _SEMICOLON.search(sample) or (3 * signs >= len(line_ends) and STOP.search(sample))
+    is_play = any(unit.role is Role.SPEAKER for unit in units)
+    flowing = bool(punctuated and (endings[Ending.OPEN] or is_play))
+    return Style(
+        cased,
+        flowing,
+        has_commas=endings[Ending.OPEN] >= max(2, len(line_ends) / 3),
+        unpunctuated=not flowing and 2 * endings[Ending.BARE] > len(line_ends),
+    )

@@ -1,4 +1,4 @@
-"""Finds the best part of a sample: the run of whole units that fits, reads best and meets no objection."""
+"""The run of whole units that fits, reads best and meets no objection."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +10,8 @@ from typing import NamedTuple
 from rhapsode.units import Role
 from rhapsode_bot.lengths import Limit
 from rhapsode_bot.pruner.balance import is_balanced
-from rhapsode_bot.pruner.layout import Ending, Gap, Layout, Unit, lay_out
+from rhapsode_bot.pruner.layout import Ending, Gap, Style, Unit, lay_out
+from rhapsode_bot.pruner.seams import DOUBTFUL, closing, joins, opening
 
 Objection = Callable[[str], str | None]
 
@@ -21,20 +22,19 @@ _PATIENCE = 300  # After so many refusals, only the shortest run from each start
 
 @dataclass(frozen=True)
 class Part:
-    text: str  # sample[start:end]
-    start: int
-    end: int
+    text: str
     score: float  # Its length in characters, times factors for how it opens and closes.
-    is_document: bool
-    is_finished: bool  # It ends with a sentence, a document, or a stanza that needs no stop.
+    is_whole: bool  # A whole document, or all of the sample.
+    is_finished: bool  # Both its ends are plainly the ends of a sentence, a stanza or a document.
 
 
 class _Run(NamedTuple):
-    is_document: bool
+    is_whole: bool
     score: float
     first: int
     last: int
     is_shortest: bool
+    opens: float
 
 
 def best_part(
@@ -45,75 +45,89 @@ def best_part(
     A unit that meets an objection by itself is taken to spoil every run it is in, so the search goes round
     it. With `from_start` only runs that begin with the sample's first unit are looked at.
     """
-    layout, objection = lay_out(sample), cache(objection)
-    units = layout.units
-    runs = [run for run in _runs(layout, limits) if not (from_start and run.first)]
-    runs.sort(key=lambda run: (run.is_document, run.score), reverse=True)
+    units, style = lay_out(sample)
+    objection = cache(objection)
+    runs = [run for run in _runs(units, style, limits) if not (from_start and run.first)]
+    runs.sort(key=lambda run: (run.is_whole, run.score), reverse=True)
     spoilt, refusals = bytearray(len(units)), 0
     for run in runs:
         if any(spoilt[run.first : run.last + 1]) or (refusals > _PATIENCE and not run.is_shortest):
             continue
-        start, end = units[run.first].start, units[run.last].end
-        text = sample[start:end]
+        text = sample[units[run.first].start : units[run.last].end]
         if is_balanced(text) and all(limit.fits(text) for limit in limits):
             if objection(text) is None:
-                return Part(text, start, end, run.score, run.is_document, _finishes(units[run.last], layout))
+                return Part(text, run.score, run.is_whole, _is_finished(run, units))
             for index in range(run.first, run.last + 1):
                 spoilt[index] = units[index].role is Role.TEXT and objection(units[index].text) is not None
         refusals += 1
     return None
 
 
-def _runs(layout: Layout, limits: Sequence[Limit]) -> Iterator[_Run]:
-    units = layout.units
-    reach = _reach(units, limits)
-    ends = [index for index, unit in enumerate(units) if unit.closes]
-    # Running totals, so that what lies inside a run is one subtraction.
-    lines = list(accumulate(unit.before >= Gap.LINE for unit in units))
-    stanzas = list(accumulate(unit.before >= Gap.STANZA and unit.role is not Role.MARK for unit in units))
-    sections = list(accumulate((_starts_section(*pair) for pair in pairwise(units)), initial=0))
+def _runs(units: list[Unit], style: Style, limits: Sequence[Limit]) -> Iterator[_Run]:
+    reach = _reach(units, style, limits)
+    closes = [closing(unit, style) for unit in units]
+    ends = [index for index, factor in enumerate(closes) if factor]
+    shape = _Shape(units, style)
     for first, head in enumerate(units):
-        if not head.opens:
+        if not (opens := opening(units[first - 1] if first else None, head, style)):
             continue
         low, high = bisect_left(ends, first), bisect_right(ends, reach[first])
         near = min(high, low + _ENDS)
         for last in ends[low:near] + ends[max(near, high - _ENDS) : high]:
             tail = units[last]
-            factor = head.opens * tail.closes * 0.4 ** (sections[last] - sections[first])
-            if _splits_line(head, head.before, layout) or _splits_line(tail, tail.after, layout):
-                if lines[first] != lines[last] and (
-                    head.role is Role.TEXT or _line_count(units, first, last) > 1
-                ):
-                    continue
-                factor *= 0.5
-            if stanzas[first] != stanzas[last] and min(head.before, tail.after) < Gap.STANZA:
-                factor *= 0.6 if head.role is not Role.TEXT else 0.4  # It takes only a part of some stanza.
-            is_document = head.before is Gap.DOCUMENT and tail.after is Gap.DOCUMENT
-            yield _Run(is_document, factor * (tail.end - head.start), first, last, last == ends[low])
+            is_whole = min(head.before, tail.after) is Gap.DOCUMENT or last - first + 1 == len(units)
+            if score := opens * closes[last] * shape.factor(first, last) * (tail.end - head.start):
+                yield _Run(is_whole, score, first, last, is_shortest=last == ends[low], opens=opens)
 
 
-def _finishes(tail: Unit, layout: Layout) -> bool:
-    return tail.ending is Ending.STOP or tail.after >= (Gap.DOCUMENT if layout.flowing else Gap.STANZA)
+class _Shape:
+    """Judges a run by the lines, stanzas and sections that it crosses."""
+
+    def __init__(self, units: list[Unit], style: Style) -> None:
+        self._units, self._style = units, style
+        # Running totals, so that what lies inside a run is one subtraction.
+        self._lines = list(accumulate(unit.before >= Gap.LINE for unit in units))
+        self._stanzas = list(
+            accumulate(unit.before >= Gap.STANZA and unit.role is not Role.MARK for unit in units)
+        )
+        self._sections = list(accumulate((_starts_section(*pair) for pair in pairwise(units)), initial=0))
+
+    def factor(self, first: int, last: int) -> float:
+        head, tail = self._units[first], self._units[last]
+        factor = 0.4 ** (self._sections[last] - self._sections[first])
+        if self._splits_line(head, head.before) or self._splits_line(tail, tail.after):
+            factor *= 0.5 if self._is_one_line(first, last) else 0.0
+        if self._stanzas[first] != self._stanzas[last] and min(head.before, tail.after) < Gap.STANZA:
+            factor *= 0.4 if head.role is Role.TEXT else 0.6  # It takes only a part of some stanza.
+        return factor
+
+    def _splits_line(self, unit: Unit, gap: Gap) -> bool:
+        """Whether a cut at this gap divides a line that is itself the unit: a verse, or a line of a lyric."""
+        return gap is Gap.SPACE and (unit.verse is not None or self._style.unpunctuated)
+
+    def _is_one_line(self, first: int, last: int) -> bool:
+        """A mark or heading in front does not count."""
+        while self._units[first].role is not Role.TEXT:
+            first += 1
+        return self._lines[first] == self._lines[last]
 
 
-def _line_count(units: list[Unit], first: int, last: int) -> int:
-    return sum(unit.role is Role.TEXT and unit.before >= Gap.LINE for unit in units[first : last + 1])
-
-
-def _splits_line(unit: Unit, gap: Gap, layout: Layout) -> bool:
-    """Whether a cut at this gap divides a line that is itself the unit: a verse, or a line of a lyric."""
-    return gap is Gap.SPACE and (unit.verse is not None or layout.unpunctuated)
+def _is_finished(run: _Run, units: list[Unit]) -> bool:
+    """A stanza or a document needs no stop, unless its lines end with commas."""
+    taken = units[run.first : run.last + 1]
+    needs_stop = taken[-1].after is Gap.LINE or any(unit.ending is Ending.OPEN for unit in taken)
+    return run.opens > DOUBTFUL and (taken[-1].ending is Ending.STOP or not needs_stop)
 
 
 def _starts_section(previous: Unit, unit: Unit) -> bool:
     return previous.role is Role.TEXT and unit.role in (Role.MARK, Role.HEADING)
 
 
-def _reach(units: list[Unit], limits: Sequence[Limit]) -> list[int]:
+def _reach(units: list[Unit], style: Style, limits: Sequence[Limit]) -> list[int]:
     """For each unit, the last one that a run starting there can take in."""
     reach = list(range(len(units)))
     for index in reversed(range(len(units) - 1)):
-        if _follows(units[index], units[index + 1]):
+        if joins(units[index], units[index + 1], style):
             reach[index] = reach[index + 1]
     gaps = [0, *(unit.start - previous.end for previous, unit in pairwise(units))]
     for limit in limits:
@@ -123,16 +137,3 @@ def _reach(units: list[Unit], limits: Sequence[Limit]) -> list[int]:
         for index, size in enumerate(sizes):
             reach[index] = min(reach[index], bisect_right(totals, totals[index] - size + room) - 1)
     return reach
-
-
-def _follows(previous: Unit, unit: Unit) -> bool:
-    """Whether two neighbours may share a post: they are in one document, and verses count up from 1."""
-    if unit.before is Gap.DOCUMENT:
-        return False
-    if previous.role is not Role.TEXT and previous.role is unit.role:
-        return unit.role is Role.HEADING and previous.text.split()[0] != unit.text.split()[0]
-    if unit.verse is None or unit.before is Gap.SPACE:
-        return True
-    if previous.role in (Role.MARK, Role.HEADING):
-        return unit.verse == 1
-    return previous.verse is None or unit.verse == previous.verse + 1
