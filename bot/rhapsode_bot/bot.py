@@ -13,8 +13,8 @@ from rhapsode_bot.ledger import Ledger, LedgerError, deliveries, posts, routes, 
 from rhapsode_bot.ledger.deliveries import Job
 from rhapsode_bot.ledger.routes import Route
 from rhapsode_bot.lengths import Limit, with_suffix
-from rhapsode_bot.link import Link
 from rhapsode_bot.schedule import Every
+from rhapsode_bot.service_link import Link
 from rhapsode_bot.terms import Terms
 
 CANDIDATES = 5  # Kept waiting for a bot under review.

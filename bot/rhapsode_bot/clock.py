@@ -3,6 +3,8 @@
 import time
 from datetime import UTC, datetime, tzinfo
 
+HOUR, DAY = 3600.0, 86_400.0  # Seconds.
+
 
 class Clock:
     def now(self) -> float:

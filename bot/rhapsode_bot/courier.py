@@ -12,8 +12,8 @@ from rhapsode_bot.ledger import deliveries, routes
 from rhapsode_bot.ledger.deliveries import Attempt, Job, KnownIds
 from rhapsode_bot.ledger.posts import State
 from rhapsode_bot.ledger.routes import Route
-from rhapsode_bot.link import Contact, Link
 from rhapsode_bot.logs import explain
+from rhapsode_bot.service_link import Contact, Link
 from rhapsode_bot.services.base import Duplicate, NeedsOwner, Refused, ServiceError, TryLater, UnknownOutcome
 from rhapsode_bot.terms import too_long
 

@@ -15,8 +15,8 @@ from rhapsode_bot.bot import ACCOUNT_PAUSE, Bot
 from rhapsode_bot.config import Config, load_config
 from rhapsode_bot.ledger import Ledger, LedgerError, routes
 from rhapsode_bot.ledger.database import CLOCK_SLACK, DAEMON
-from rhapsode_bot.link import Link
 from rhapsode_bot.replies import Listener
+from rhapsode_bot.service_link import Link
 from rhapsode_bot.watched import Watched, stamp
 from rhapsode_bot.workers import Crew, Step
 

@@ -26,6 +26,7 @@ Verdict = Literal["sent", "resend", "skip"]
 
 LONGEST_TEXT = 20_000  # Characters; more than any service takes.
 MOST_CANDIDATES = 20  # In one request.
+_HISTORY = 50  # Posts.
 _ASK = timedelta(seconds=3)  # A person is waiting, so a slow server's limit is taken to be the usual one.
 _ASK_AGAIN = 600.0  # Seconds before such a server is asked again.
 
@@ -54,9 +55,9 @@ class Desk:
     def everything(self, bot: str | None = None) -> list[Entry]:
         return posts.everything(self.ledger, self._owner(bot))
 
-    def history(self, bot: str | None = None, limit: int = 50) -> list[Entry]:
+    def history(self) -> list[Entry]:
         """What was attempted or rehearsed, newest first. Each sent delivery has its link."""
-        return posts.history(self.ledger, self._owner(bot), limit)
+        return posts.history(self.ledger, _HISTORY)
 
     def get(self, post: int, bot: str | None = None) -> Entry:
         entry = posts.get(self.ledger, post)
@@ -71,20 +72,12 @@ class Desk:
 
     def limits_of(self, entry: Entry) -> list[Limit]:
         """What this post has to fit. A reply keeps room for the name that opens it."""
-        config = self.bot(entry.bot) if entry.bot else None
+        config = self._bot_of(entry)
         return self._room(config, _targets(entry, config), entry.reply)
 
     def guards(self, bot: str | None = None) -> Guards:
         """What a text that a model wrote for this bot has to pass, the copy check aside."""
         return self._terms(self.bot(bot)).guards(is_repeat=partial(posts.is_repeat, self.ledger))
-
-    def objection(
-        self, text: str, bot: str | None = None, *, corpus: "Fingerprints | None" = None
-    ) -> str | None:
-        """Why `add` would refuse this text, in words that follow "it"; or None."""
-        config, generated = self.bot(bot), corpus is not None
-        why = self._objection(text, config, self.limits(bot), generated, corpus)
-        return why or self._repeat(text, posts.owner_of(config.name), generated)
 
     def add(self, text: str, bot: str | None = None, *, corpus: "Fingerprints | None" = None) -> Entry:
         """Queue a post for the next free slot.
@@ -93,7 +86,7 @@ class Desk:
         """
         config, text, generated = self.bot(bot), tidy_text(text), corpus is not None
         owner = posts.owner_of(config.name)
-        _refuse(self._objection(text, config, self.limits(bot), generated, corpus))
+        self._check(text, config, self.limits(bot), generated=generated, corpus=corpus)
         with self.ledger.transaction():
             _refuse(self._repeat(text, owner, generated))
             post = posts.add(self.ledger, owner, text, "queued", generated=generated)
@@ -103,16 +96,15 @@ class Desk:
     def approve(self, post: int) -> Entry:
         """Queue a candidate. A post that was rejected or only rehearsed can be brought back this way."""
         entry = self.get(post)
-        config = self.bot(entry.bot) if entry.bot else None
-        targets = _targets(entry, config)
-        _refuse(self._objection(entry.text, config, self.limits_of(entry), entry.generated))
+        config = self._bot_of(entry)
+        self._check(entry.text, config, self.limits_of(entry), generated=entry.generated)
         with self.ledger.transaction():
             entry = self.get(post)
             if entry.stage not in ("rejected", "rehearsed"):
                 _require_changeable(entry, "approved")
             _refuse(self._repeat(entry.text, entry.owner, other_than=post))
             if entry.stage != "queued" or not entry.chosen:
-                posts.choose(self.ledger, post, targets)
+                posts.choose(self.ledger, post, _targets(entry, config))
         return self.get(post)
 
     def edit(self, post: int, text: str) -> Entry:
@@ -121,8 +113,7 @@ class Desk:
         _require_changeable(entry, "edited")
         if text == entry.text:
             return entry
-        config = self.bot(entry.bot) if entry.bot else None
-        _refuse(self._objection(text, config, self.limits_of(entry), False))
+        self._check(text, self._bot_of(entry), self.limits_of(entry), generated=False)
         with self.ledger.transaction():
             _require_changeable(self.get(post), "edited")
             _refuse(self._repeat(text, entry.owner, other_than=post))
@@ -155,12 +146,14 @@ class Desk:
             raise UsageError(f"Ask for 1 to {MOST_CANDIDATES} candidates at a time.")
         config = self.bot(bot)
         texts = voice.write(self.ledger, config, self.limits(bot), count=count)
-        return [
-            self.get(posts.add(self.ledger, posts.owner_of(config.name), text, "candidate")) for text in texts
-        ]
+        owner = posts.owner_of(config.name)
+        return [self.get(posts.add(self.ledger, owner, text, "candidate")) for text in texts]
 
     def _owner(self, bot: str | None) -> str | None:
         return posts.owner_of(self.bot(bot).name) if bot else None
+
+    def _bot_of(self, entry: Entry) -> BotConfig | None:
+        return self.bot(entry.bot) if entry.bot else None
 
     def _terms(self, config: BotConfig | None) -> Terms:
         return Terms.of(config, self._path.parent)
@@ -181,17 +174,20 @@ class Desk:
                 self._unanswered[key] = self.ledger.clock.uptime() + _ASK_AGAIN
         return self._limits.get(key) or services.provider(name).limit
 
-    def _objection(
+    def _check(
         self,
         text: str,
         config: BotConfig | None,
         room: list[Limit],
+        *,
         generated: bool,
         corpus: "Fingerprints | None" = None,
-    ) -> str | None:
+    ) -> None:
         terms = self._terms(config)
         guards = terms.guards(corpus) if generated else terms.own_guards()
-        return next(filter(None, (too_long(limit, text) for limit in room)), None) or guards.objection(text)
+        for limit in room:
+            _refuse(too_long(limit, text))
+        _refuse(guards.objection(text))
 
     def _repeat(
         self, text: str, owner: str, generated: bool = False, other_than: int | None = None

@@ -4,17 +4,16 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 
-from rhapsode_bot.clock import moment, spoken
+from rhapsode_bot.clock import DAY, HOUR, moment, spoken
 from rhapsode_bot.config import BotConfig, Config
 from rhapsode_bot.ledger import Ledger, backlog, posts, routes, slots
 from rhapsode_bot.ledger.database import DAEMON
-from rhapsode_bot.ledger.deliveries import DAY
 from rhapsode_bot.ledger.posts import Entry
 from rhapsode_bot.ledger.routes import Route
 from rhapsode_bot.ledger.slots import NOTHING_APPROVED
 
 # Seconds before a person is called: for a failing service or a late `run --once`, and for a late daemon.
-_PATIENCE, _DAEMON_PATIENCE = 3600.0, 300.0
+_PATIENCE, _DAEMON_PATIENCE = HOUR, 300.0
 _REFUSALS = 3  # In a row. One may be the fault of its post.
 _UNSETTLED = {
     "held": "may or may not be on {}. Look there",

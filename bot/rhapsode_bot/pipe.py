@@ -12,7 +12,7 @@ from rhapsode_bot.courier import Courier
 from rhapsode_bot.ledger import Ledger, deliveries, posts, routes, runs
 from rhapsode_bot.ledger.deliveries import Job
 from rhapsode_bot.ledger.routes import Route
-from rhapsode_bot.link import Link
+from rhapsode_bot.service_link import Link
 from rhapsode_bot.terms import Terms
 from rhapsode_bot.watched import Watched
 

@@ -7,10 +7,10 @@ import re
 from rhapsode.errors import RhapsodeError
 from rhapsode_bot import voice
 from rhapsode_bot.bot import Bot
+from rhapsode_bot.clock import DAY, HOUR
 from rhapsode_bot.ledger import LedgerError, mentions, posts, routes
-from rhapsode_bot.ledger.deliveries import DAY
 from rhapsode_bot.ledger.posts import Reply
-from rhapsode_bot.link import Contact, Link
+from rhapsode_bot.service_link import Contact, Link
 from rhapsode_bot.services.base import Account, Mention, NeedsOwner, ServiceError
 
 PER_THREAD, PER_HOUR = 3, 10
@@ -117,7 +117,7 @@ class Listener:
                 mentions.answers_in_thread(self.ledger, account.id, mention.thread) >= PER_THREAD
             ),
             f"this hour has had {PER_HOUR} answers": (
-                mentions.answers_since(self.ledger, account.id, now - 3600) >= PER_HOUR
+                mentions.answers_since(self.ledger, account.id, now - HOUR) >= PER_HOUR
             ),
         }
         return next((reason for reason, holds in reasons.items() if holds), None)

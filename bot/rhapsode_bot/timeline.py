@@ -68,7 +68,7 @@ def _ask(wire: Wire, action: Callable[[], object], read: Callable[[Any], T], wai
         fault = "has moved, or shows no posts without a login"
         raise CorpusError(f"{wire.host} {fault}. Give your profile's address, or use your archive.") from None
     except TryLater as error:
-        if wire.reply and wire.reply.status in (400, 404, 410):
+        if wire.answered(400, 404, 410):
             raise CorpusError(f"{error} Check the handle, or give your profile's address.") from None
         wait = error.retry_at - datetime.now(UTC) if error.retry_at else None
         if wait is None or wait > _LONGEST_WAIT or not waits:

@@ -195,7 +195,8 @@ def test_a_content_warning_takes_room_only_where_it_is_sent(stage, x, bluesky, m
     stage.set_up(x, bluesky, content_warning="w" * 250).desk.add(text)
     stage.run()
     assert x.texts == bluesky.texts == [text]
-    assert "too long for mastodon" in stage.set_up(mastodon, content_warning="w" * 250).desk.objection(text)
+    with pytest.raises(UsageError, match="too long for mastodon"):
+        stage.set_up(mastodon, content_warning="w" * 250).desk.add(text)
 
 
 def test_mended_credentials_end_a_pause_without_a_restart(stage, mastodon):

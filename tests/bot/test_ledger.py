@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from bots import HOUR, Stage, add_history, samples, script_models, stage_fixture, write_config  # noqa: F401
+from rhapsode.errors import UsageError
 from rhapsode_bot.ledger import Ledger, LedgerError
 from servers import Fault, write_credentials
 
@@ -29,7 +30,8 @@ def test_a_format_1_ledger_opens_and_its_work_goes_on(cli, tmp_path, mastodon, m
     with Stage(tmp_path) as stage:
         stage.set_up(mastodon).run()
         assert mastodon.texts == ["This one is waiting."]
-        assert "repeats post 1" in stage.desk.objection("Žluťoučký kůň was sent.")
+        with pytest.raises(UsageError, match="repeats post 1"):
+            stage.desk.add("Žluťoučký kůň was sent.")
 
 
 def scribble(data):
@@ -86,7 +88,7 @@ def test_a_post_takes_as_many_steps_of_sqlite_after_a_long_history(tmp_path, mas
             stage.set_up(mastodon, replies=True, timeout="5m").desk.add(f"After {rows} posts.")
             stage.run(HOUR + 1)
             stage.health()
-            assert [entry.deliveries[0].state for entry in stage.desk.history(limit=2)] == ["sent", "sent"]
+            assert [entry.deliveries[0].state for entry in stage.desk.history()[:2]] == ["sent", "sent"]
         return len(counted)
 
     assert steps(10_000) < 1.1 * steps(100)

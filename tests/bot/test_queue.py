@@ -90,11 +90,12 @@ def test_a_models_text_meets_every_guard_even_when_a_person_queues_it(folder):
     verse = "In the beginning was nothing much at all to speak of here."
     corpus = Fingerprints.of([verse])
     with open_desk(folder) as desk:
-        assert desk.objection(verse) is desk.objection("Hello, @ann.") is None
-        assert desk.objection("Hello, @ann.", corpus=corpus) == "mentions someone"
+        with pytest.raises(UsageError, match="mentions someone"):
+            desk.add("Hello, @ann.", corpus=corpus)
         with pytest.raises(UsageError, match="copies the corpus"):
             desk.add(verse, corpus=corpus)
         assert desk.add("Something new.", corpus=corpus).generated
+        assert not desk.add(verse).generated and not desk.add("Hello, @ann.").generated
 
 
 def test_review_from_the_command_line(cli, folder, mastodon, clock):

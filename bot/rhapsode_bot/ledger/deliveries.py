@@ -6,13 +6,12 @@ pending ──claim──▶ unknown ──▶ sent | refused | held | pending a
 import json
 from dataclasses import asdict, dataclass
 
+from rhapsode_bot.clock import DAY
 from rhapsode_bot.ledger import posts, routes
 from rhapsode_bot.ledger.database import Ledger
 from rhapsode_bot.ledger.posts import Entry, State
 from rhapsode_bot.ledger.routes import Route
 from rhapsode_bot.services.base import Post, Receipt
-
-DAY = 86_400.0
 
 
 @dataclass(frozen=True)

@@ -207,14 +207,9 @@ def unfinished(ledger: Ledger, owner: str | None = None) -> list[Entry]:
     return _entries(ledger, f"id IN ({UNFINISHED}) AND coalesce(owner = ?, 1) ORDER BY id", owner)
 
 
-def history(ledger: Ledger, owner: str | None, limit: int) -> list[Entry]:
+def history(ledger: Ledger, limit: int) -> list[Entry]:
     """Posts that were attempted or rehearsed, newest first."""
-    return _entries(
-        ledger,
-        "coalesce(owner = ?, 1) AND (frozen IS NOT NULL OR stage = 'rehearsed') ORDER BY id DESC LIMIT ?",
-        owner,
-        limit,
-    )
+    return _entries(ledger, "frozen IS NOT NULL OR +stage = 'rehearsed' ORDER BY id DESC LIMIT ?", limit)
 
 
 def last_sent(ledger: Ledger, owner: str) -> Entry | None:

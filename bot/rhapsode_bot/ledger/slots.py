@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from rhapsode_bot.clock import moment
+from rhapsode_bot.clock import HOUR, moment
 from rhapsode_bot.config import BotConfig
 from rhapsode_bot.ledger import deliveries, posts
 from rhapsode_bot.ledger.database import Ledger
@@ -13,7 +13,7 @@ from rhapsode_bot.ledger.posts import CHOSEN_AND_UNCLAIMED, Entry
 from rhapsode_bot.ledger.routes import Route
 
 NOTHING_APPROVED = "no post was approved"
-_REPLY_LIFE = 3600.0  # Seconds. A reply belongs to no slot, so it goes stale by age.
+_REPLY_LIFE = HOUR  # A reply belongs to no slot, so it goes stale by age.
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def mark(ledger: Ledger, bot: BotConfig) -> datetime | None:
     """The schedule's mark. None for a bot that has never run, or that goes live after a rehearsal."""
     owner = posts.owner_of(bot.name)
     stored = ledger.value("SELECT mark FROM bots WHERE owner = ?", owner)
-    rehearsed = ledger.value("SELECT value FROM facts WHERE name = ?", f"{owner} rehearsed")
+    rehearsed = ledger.fact(f"{owner} rehearsed")
     return None if stored is None or (rehearsed and bot.post_to) else moment(stored)
 
 

@@ -89,6 +89,10 @@ class Mention:
     opening: str  # What the text of an answer must start with to reach the author alone; may be empty.
 
 
+def without_names(text: str) -> str:
+    return " ".join(re.sub(r"(?<!\w)@\w[\w.@-]*", "", text).split())
+
+
 def says_nobot(profile: str) -> bool:
     return re.search(r"#\s?no_?bots?\b", profile, re.IGNORECASE) is not None
 

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from rhapsode.console import say
 from rhapsode_bot import lengths
 from rhapsode_bot.credentials import Credentials
-from rhapsode_bot.services._replies import Reply, parse_time
+from rhapsode_bot.services._responses import Response, parse_time
 from rhapsode_bot.services.base import (
     Account,
     Ask,
@@ -26,6 +26,7 @@ from rhapsode_bot.services.base import (
     ServiceError,
     TryLater,
     says_nobot,
+    without_names,
 )
 from rhapsode_bot.services.wire import Wire, server_address
 
@@ -90,7 +91,7 @@ class BlueskyService:
         try:
             return self._call(lambda api: api.app.bsky.feed.post.get(self._did, key), _receipt)
         except TryLater:
-            if self._answered("RecordNotFound"):
+            if self._error_is("RecordNotFound"):
                 return None
             raise
 
@@ -108,7 +109,7 @@ class BlueskyService:
         try:
             handle = self._call(lambda api: api.com.atproto.server.get_session(), lambda me: me["handle"])
         except TryLater:
-            if not (self._client and self._wire.reply and self._wire.reply.status in (404, 501)):
+            if not (self._client and self._wire.answered(404, 501)):
                 raise
             handle = self._credentials.get("bluesky_handle").lstrip("@")  # The server lacks this one call.
         return Account(f"bluesky:{self._did}", f"@{handle}")
@@ -129,7 +130,7 @@ class BlueskyService:
         try:
             did = self._call(lambda api: api.resolve_handle(word[1:]), lambda found: found["did"])
         except TryLater:
-            if self._answered("InvalidRequest", "HandleNotFound"):  # Nobody has it, so it stays plain text.
+            if self._error_is("InvalidRequest", "HandleNotFound"):  # Nobody has it, so it stays plain text.
                 return None
             raise
         return {"$type": f"{kind}#mention", "did": did}
@@ -140,9 +141,7 @@ class BlueskyService:
             try:
                 return self._wire.call(partial(action, self._client), read, sending=sending)
             except NeedsOwner:
-                if not (
-                    self._answered(*_STALE_LOGIN) or (self._wire.reply and self._wire.reply.status == 401)
-                ):
+                if not (self._error_is(*_STALE_LOGIN) or self._wire.answered(401)):
                     raise
         self._log_in()
         return self._wire.call(partial(action, self._client), read, sending=sending)
@@ -167,7 +166,9 @@ class BlueskyService:
         handle, password = map(self._credentials.get, _KEYS)
         self._did = ""
         log_in = partial(client.login, handle.lstrip("@"), password, fetch_bsky_profile=False)
-        self._wire.call(log_in, lambda _: self._did[0])  # `_remember` has set it, if the reply was a login.
+        self._wire.call(
+            log_in, lambda _: self._did[0]
+        )  # `_remember` has set it, if the response was a login.
         self._client = client
 
     def _new_client(self) -> Any:
@@ -187,8 +188,8 @@ class BlueskyService:
             except OSError as error:
                 log.warning("The Bluesky login could not be saved: %s.", error.strerror)
 
-    def _answered(self, *errors: str) -> bool:
-        return self._wire.reply is not None and self._wire.reply.field("error") in errors
+    def _error_is(self, *errors: str) -> bool:
+        return self._wire.response is not None and self._wire.response.field("error") in errors
 
 
 def new_transport(wire: Wire) -> Any:
@@ -205,8 +206,8 @@ def new_transport(wire: Wire) -> Any:
     return Transport()
 
 
-def _special(reply: Reply) -> type[ServiceError] | None:
-    closed = reply.status < 500 and reply.field("error") in (*_STALE_LOGIN, *_CLOSED_ACCOUNT)
+def _special(response: Response) -> type[ServiceError] | None:
+    closed = response.status < 500 and response.field("error") in (*_STALE_LOGIN, *_CLOSED_ACCOUNT)
     return NeedsOwner if closed else None
 
 
@@ -223,10 +224,10 @@ def _list_mentions(cursor: str | None, api: Any) -> None:
     api.app.bsky.notification.list_notifications({"reasons": ["mention", "reply"], "cursor": cursor})
 
 
-def _mention_page(reply: Any) -> tuple[list[Mention], datetime, str | None]:
-    items = reply["notifications"]
+def _mention_page(response: Any) -> tuple[list[Mention], datetime, str | None]:
+    items = response["notifications"]
     oldest = parse_time(items[-1]["indexedAt"] if items else _LONG_AGO)
-    return [_mention(i) for i in items if i["reason"] in ("mention", "reply")], oldest, reply.get("cursor")
+    return [_mention(i) for i in items if i["reason"] in ("mention", "reply")], oldest, response.get("cursor")
 
 
 def _mention(item: Any) -> Mention:
@@ -234,7 +235,7 @@ def _mention(item: Any) -> Mention:
     root = (item["record"].get("reply") or {}).get("root") or parent
     return Mention(
         id=item["uri"],
-        text=" ".join(re.sub(r"(?<!\w)@\w[\w.-]*", "", item["record"].get("text", "")).split()),
+        text=without_names(item["record"].get("text", "")),
         author_id=author["did"],
         author=f"@{author['handle']}",
         is_bot=any(label.get("val") == "bot" for label in author.get("labels") or []),

@@ -16,7 +16,7 @@ from rhapsode.errors import SetupError
 from rhapsode_bot import lengths
 from rhapsode_bot.credentials import Credentials
 from rhapsode_bot.services import _lookup
-from rhapsode_bot.services._replies import parse_time, time_of
+from rhapsode_bot.services._responses import parse_time, time_of
 from rhapsode_bot.services.base import (
     Account,
     Ask,
@@ -30,6 +30,7 @@ from rhapsode_bot.services.base import (
     TryLater,
     Visibility,
     says_nobot,
+    without_names,
 )
 from rhapsode_bot.services.wire import Wire, server_address
 
@@ -101,7 +102,7 @@ class MastodonService:
         try:
             return self._wire.call(action, _receipt, sending=True)
         except TryLater:
-            if post.reply_to and self._answered(404):
+            if post.reply_to and self._wire.answered(404):
                 raise Refused("The post that this answers has been deleted.") from None
             raise
 
@@ -136,7 +137,7 @@ class MastodonService:
         oldest = None
         while page := self._wire.call(partial(fetch, max_id=oldest, limit=_PAGE), read_page):
             if next(reversed(page)) == oldest:  # The same page again.
-                more = self._wire.reply is not None and self._wire.reply.has_next_page
+                more = self._wire.response is not None and self._wire.response.has_next_page
                 if more or len(page) in _FULL_PAGES:
                     raise TryLater(f"{self._wire.host} will not show more than its first page.")
                 return
@@ -160,12 +161,9 @@ class MastodonService:
         try:
             return self._wire.call(action, read)
         except (TryLater, NeedsOwner):
-            if self._answered(200, 204, 400, 401, 403, 404, 405, 410, 422, 501):
+            if self._wire.answered(200, 204, 400, 401, 403, 404, 405, 410, 422, 501):
                 return None
             raise
-
-    def _answered(self, *statuses: int) -> bool:
-        return self._wire.reply is not None and self._wire.reply.status in statuses
 
 
 def _order(number: str) -> tuple[int, str]:
@@ -202,7 +200,7 @@ def _mention(status: Any, host: str) -> Mention:
     profile = [author.get("note") or ""] + [f"{f['name']} {f['value']}" for f in author.get("fields") or []]
     return Mention(
         id=number,
-        text=" ".join(re.sub(r"(?<!\w)@\w[\w.@-]*", "", _plain(status["content"])).split()),
+        text=without_names(_plain(status["content"])),
         author_id=str(author["id"]),
         author=f"@{author['acct']}" if "@" in author["acct"] else f"@{author['acct']}@{host}",
         is_bot=bool(author.get("bot") or author.get("group")),

@@ -1,6 +1,6 @@
 """The one door to the network. All three client libraries send through it.
 
-The libraries build and sign the requests. What came of one is judged here, from the reply itself, because
+The libraries build and sign the requests. What came of one is judged here, from the response itself, because
 their exceptions blur what matters: one raises a rate-limit error after a 200, another takes a redirect
 for success, and none tells a request that never left from one whose answer was lost.
 """
@@ -19,7 +19,7 @@ from urllib3.exceptions import ConnectTimeoutError, ReadTimeoutError
 
 from rhapsode.errors import SetupError
 from rhapsode_bot.services._deadline import DeadlineAdapter
-from rhapsode_bot.services._replies import Reply, verdict
+from rhapsode_bot.services._responses import Response, verdict
 from rhapsode_bot.services.base import NeedsOwner, Refused, ServiceError, TryLater, UnknownOutcome
 
 T = TypeVar("T")
@@ -63,7 +63,7 @@ class Wire(requests.Session):
         secrets: Iterable[str] = (),
         post_path: str = "",
         instead_of: str = "",
-        special: Callable[[Reply], type[ServiceError] | None] = lambda _: None,
+        special: Callable[[Response], type[ServiceError] | None] = lambda _: None,
     ) -> None:
         """`instead_of` is a host that a library insists on. `special` reads a service's own error codes."""
         super().__init__()
@@ -71,7 +71,7 @@ class Wire(requests.Session):
             self.mount(scheme, DeadlineAdapter())
         self.server, self.host = server, urlsplit(server).netloc
         self.secrets = set(secrets)
-        self.reply: Reply | None = None
+        self.response: Response | None = None
         self.trust_env = not _is_loopback(urlsplit(server).hostname)  # Plain http must not reach a proxy.
         self._service, self._timeout, self._special = service, timeout, special
         self._post_path, self._instead_of = post_path, instead_of
@@ -79,47 +79,50 @@ class Wire(requests.Session):
         self._failure: ServiceError | None = None
 
     def call(self, action: Callable[[], object], read: Callable[[Any], T], *, sending: bool = False) -> T:
-        """Run a library call and `read` the JSON of its last reply, or raise what the failure means."""
-        self.reply, self._failure, self._posting = None, None, False
+        """Run a library call and `read` the JSON of its last response, or raise what the failure means."""
+        self.response, self._failure, self._posting = None, None, False
         try:
             action()
-        except Exception as error:  # Its text may quote a header, and the reply tells more.
-            if self.reply is None and self._failure is None:
+        except Exception as error:  # Its text may quote a header, and the response tells more.
+            if self.response is None and self._failure is None:
                 kind = Refused if sending else TryLater
                 self._failure = kind(f"The client made no request to {self.host}: {type(error).__name__}.")
         if self._failure:
             raise self._failure
-        if self.reply and not 200 <= self.reply.status < 300:
-            raise self._error(self.reply)
+        if self.response and not 200 <= self.response.status < 300:
+            raise self._error(self.response)
         try:
-            return read(self.reply and self.reply.body)
+            return read(self.response and self.response.body)
         except (LookupError, TypeError, ValueError, AttributeError):
             pass
         doubt = UnknownOutcome if self._posting else TryLater
-        raise doubt(f"{self.host} answered with something other than a {self._service} reply.")
+        raise doubt(f"{self.host} answered with something other than a {self._service} response.")
+
+    def answered(self, *statuses: int) -> bool:
+        return self.response is not None and self.response.status in statuses
 
     def server_time(self, moment: datetime) -> datetime:
         """What the server's clock showed when ours showed `moment`."""
-        return moment + (self.reply.clock_ahead if self.reply else timedelta(0))
+        return moment + (self.response.clock_ahead if self.response else timedelta(0))
 
     def request(self, method: Any, url: Any, *args: Any, **options: Any) -> requests.Response:
         if self._instead_of:
             url = url.replace(self._instead_of, self.server, 1)
-        self.reply, self._failure = None, None
+        self.response, self._failure = None, None
         self._posting = method == "POST" and urlsplit(url).path == self._post_path
         options["timeout"] = self._timeout.total_seconds()
         options["auth"] = options.get("auth") or (lambda request: request)  # Or ~/.netrc would sign it.
         try:
             self._check_scheme(url)
-            response = super().request(method, url, *args, **options)
+            raw = super().request(method, url, *args, **options)
         except requests.RequestException as error:
             self._failure = self._network_error(error)
             raise
         finally:
             # Some servers drop an idle connection unannounced, which would make a post's outcome unknown.
             self.close()
-        self.reply = Reply.of(response, datetime.now(UTC))
-        return response
+        self.response = Response.of(raw, datetime.now(UTC))
+        return raw
 
     def get_redirect_target(self, resp: requests.Response) -> str | None:
         """Only a read is followed, and only on the same server: a redirected POST becomes a GET."""
@@ -155,17 +158,17 @@ class Wire(requests.Session):
             return kind(f"{self.host} gave no answer in {self._timeout.total_seconds():g} s.")
         return kind(f"The connection to {self.host} broke.")
 
-    def _error(self, reply: Reply) -> ServiceError:
-        kind = self._special(reply) or verdict(reply, posting=self._posting)
-        words = self.clean(reply.words)[:200].rstrip(".")
-        message = f"{self.host} answered {reply.status}{f' ({words})' if words else ''}."
+    def _error(self, response: Response) -> ServiceError:
+        kind = self._special(response) or verdict(response, posting=self._posting)
+        words = self.clean(response.words)[:200].rstrip(".")
+        message = f"{self.host} answered {response.status}{f' ({words})' if words else ''}."
         if kind is TryLater:
-            return TryLater(message, reply.retry_at)
+            return TryLater(message, response.retry_at)
         if kind is NeedsOwner:
             login = f"run `rhapsode login {self._service}`"
-            if reply.status == 402:
+            if response.status == 402:
                 return kind(f"{message} Add credit to the account.")
-            if reply.status < 400:
+            if response.status < 400:
                 return kind(f"{message} The server has moved: {login} with its new address.")
             return kind(f"{message} Check the account and its permissions, or {login}.")
         return kind(message)

@@ -13,7 +13,7 @@ from rhapsode.console import say
 from rhapsode_bot import lengths
 from rhapsode_bot.credentials import Credentials
 from rhapsode_bot.services import _lookup
-from rhapsode_bot.services._replies import Reply, time_of
+from rhapsode_bot.services._responses import Response, time_of
 from rhapsode_bot.services.base import (
     Account,
     Ask,
@@ -71,7 +71,7 @@ class XService:
 
     def send(self, post: Post, key: str) -> Receipt:
         action = partial(self._client.create_tweet, text=post.text, user_auth=True)
-        return self._wire.call(action, lambda reply: _receipt(reply["data"]), sending=True)
+        return self._wire.call(action, lambda response: _receipt(response["data"]), sending=True)
 
     def find(self, post: Post, key: str, attempted: datetime, known: Container[str] = ()) -> Receipt | None:
         return _lookup.search(self._pages(), post.text, lambda: self._wire.server_time(attempted), known)
@@ -100,11 +100,11 @@ def _wire(credentials: Credentials, timeout: timedelta) -> Wire:
     return Wire("x", server, timeout, post_path="/2/tweets", instead_of=_HOST, special=_special)
 
 
-def _special(reply: Reply) -> type[ServiceError] | None:
+def _special(response: Response) -> type[ServiceError] | None:
     """403 stands both for a fault of the post and for one of the account, and only its words tell which."""
-    if reply.status == 403 and "duplicate" in reply.words.lower():
+    if response.status == 403 and "duplicate" in response.words.lower():
         return Duplicate
-    return Refused if reply.status == 403 and _ABOUT_THE_POST.search(reply.words) else None
+    return Refused if response.status == 403 and _ABOUT_THE_POST.search(response.words) else None
 
 
 def _receipt(tweet: Any) -> Receipt:
@@ -113,11 +113,11 @@ def _receipt(tweet: Any) -> Receipt:
     return Receipt(str(tweet["id"]), f"https://x.com/i/status/{tweet['id']}")
 
 
-def _page(reply: Any) -> tuple[list[_lookup.Shown], str | None]:
+def _page(response: Any) -> tuple[list[_lookup.Shown], str | None]:
     # An empty timeline has `meta` and no `data`. A failure may be a 200 that has `errors`.
-    if reply.get("errors") or not ("meta" in reply or "data" in reply):
+    if response.get("errors") or not ("meta" in response or "data" in response):
         raise ValueError
-    return [_shown(tweet) for tweet in reply.get("data") or []], reply.get("meta", {}).get("next_token")
+    return [_shown(tweet) for tweet in response.get("data") or []], response.get("meta", {}).get("next_token")
 
 
 def _shown(tweet: Any) -> _lookup.Shown:

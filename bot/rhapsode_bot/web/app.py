@@ -7,7 +7,7 @@ from werkzeug.exceptions import HTTPException
 
 from rhapsode.errors import RhapsodeError
 from rhapsode.verse.stanzas import can_rhyme
-from rhapsode_bot.web import filters, gate, playground, queue, reports
+from rhapsode_bot.web import access, filters, playground, queue, reports
 from rhapsode_bot.web.studio import Studio
 
 LARGEST_REQUEST = 256 * 1024  # Bytes: the desk's longest text, in any script, as a form encodes it.
@@ -24,7 +24,7 @@ def create_app(studio: Studio, token: str) -> Flask:
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.globals |= {"has_desk": studio.desk is not None, "can_rhyme": can_rhyme}
     app.jinja_env.filters |= filters.FILTERS
-    gate.protect(app, token)
+    access.protect(app, token)
     shared = Blueprint("report", "rhapsode.report", "static", "/report", "templates")
     for pages in (shared, playground.pages, queue.pages, reports.pages):
         app.register_blueprint(pages)

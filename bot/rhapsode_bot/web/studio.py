@@ -17,8 +17,8 @@ from rhapsode_bot.config import BotConfig
 from rhapsode_bot.desk import Desk
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.lengths import Limit
-from rhapsode_bot.trial import try_out
 from rhapsode_bot.voice import model_at
+from rhapsode_bot.web.trial import try_out
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from rhapsode.errors import RhapsodeError
 from rhapsode_bot import services
-from rhapsode_bot.clock import spoken
+from rhapsode_bot.clock import DAY, spoken
 from rhapsode_bot.credentials import read_credentials
 from rhapsode_bot.ledger import Ledger, routes
-from rhapsode_bot.ledger.deliveries import DAY
 from rhapsode_bot.ledger.routes import Route
 from rhapsode_bot.logs import explain
 from rhapsode_bot.services.base import Account, Service, TryLater, UnknownOutcome
@@ -46,7 +45,7 @@ class Link:
         """Seconds until the service may be called again. New credentials end a pause at once."""
         if (keys := stamp(self.terms.credentials)) != self._keys:
             self._keys, self.contact, self.reached = keys, None, False
-            self.failures, self.paused, self._sending_failed, self._retry_uptime = 0, False, False, 0.0
+            self._forget_failures()
         now = self.ledger.now()
         limited = routes.condition(self.ledger, self.route).limited_until - now
         return max(limited, self._retry_uptime - self.ledger.clock.uptime(), 0.0)
@@ -109,6 +108,9 @@ class Link:
         return False
 
     def succeed(self) -> None:
-        self.failures, self.paused, self._sending_failed, self._retry_uptime = 0, False, False, 0.0
+        self._forget_failures()
         if routes.recovered(self.ledger, self.route):
             log.info("%s: working again", self.label)
+
+    def _forget_failures(self) -> None:
+        self.failures, self.paused, self._sending_failed, self._retry_uptime = 0, False, False, 0.0

@@ -16,7 +16,7 @@ _LONGEST_WAIT = timedelta(hours=25)
 
 
 @dataclass(frozen=True, repr=False)
-class Reply:
+class Response:
     status: int
     body: Any  # None when it is not JSON.
     clock_ahead: timedelta  # The server's clock, less ours.
@@ -24,19 +24,19 @@ class Reply:
     has_next_page: bool
 
     @classmethod
-    def of(cls, response: requests.Response, now: datetime) -> Self:
+    def of(cls, raw: requests.Response, now: datetime) -> Self:
         try:
-            body = response.json()
+            body = raw.json()
         except (ValueError, RecursionError):
             body = None
-        server_now = _header_time(response.headers.get("date", ""), now) or now
-        wait = _wait(response, server_now) if response.status_code == 429 else None
+        server_now = _header_time(raw.headers.get("date", ""), now) or now
+        wait = _wait(raw, server_now) if raw.status_code == 429 else None
         return cls(
-            response.status_code,
+            raw.status_code,
             body,
             server_now - now,
             now + wait if wait else None,
-            "next" in response.links,
+            "next" in raw.links,
         )
 
     def field(self, name: str) -> str:
@@ -53,16 +53,16 @@ class Reply:
         return next(filter(None, map(self.field, names)), "")
 
 
-def verdict(reply: Reply, *, posting: bool) -> type[ServiceError]:
+def verdict(response: Response, *, posting: bool) -> type[ServiceError]:
     """The meaning of a status other than 2xx."""
-    from_the_service = isinstance(reply.body, dict)  # A proxy or a firewall in front of it answers in HTML.
-    if reply.status in (301, 308, 401, 402) or (reply.status == 403 and from_the_service):
+    from_the_service = isinstance(response.body, dict)  # A proxy or a firewall answers in HTML.
+    if response.status in (301, 308, 401, 402) or (response.status == 403 and from_the_service):
         return NeedsOwner
     if not posting:
         return TryLater
-    if reply.status >= 500 or reply.status in (302, 303, 408, 409, 499):
+    if response.status >= 500 or response.status in (302, 303, 408, 409, 499):
         return UnknownOutcome
-    if reply.status in (413, 422) or (reply.status == 400 and from_the_service):
+    if response.status in (413, 422) or (response.status == 400 and from_the_service):
         return Refused
     return TryLater
 
@@ -76,9 +76,9 @@ def time_of(post: Any) -> datetime | None:
     return parse_time(post["created_at"]) if post.get("created_at") else None
 
 
-def _wait(response: requests.Response, server_now: datetime) -> timedelta | None:
-    spent = [f"{name}-reset" for name in _DAILY_LIMITS if response.headers.get(f"{name}-remaining") == "0"]
-    resets = (_header_time(response.headers.get(name, ""), server_now) for name in (*_RESET_HEADERS, *spent))
+def _wait(raw: requests.Response, server_now: datetime) -> timedelta | None:
+    spent = [f"{name}-reset" for name in _DAILY_LIMITS if raw.headers.get(f"{name}-remaining") == "0"]
+    resets = (_header_time(raw.headers.get(name, ""), server_now) for name in (*_RESET_HEADERS, *spent))
     wait = max((reset - server_now for reset in resets if reset), default=timedelta(0))
     return min(wait, _LONGEST_WAIT) if wait > timedelta(0) else None
 
