@@ -1,5 +1,6 @@
 """Runs the benchmarks, one at a time, and prints their tables. `make bench` calls this."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import cyclopts
@@ -8,9 +9,9 @@ import interfaces
 import learning
 import reading
 import sampling
-from measuring import texts_in
+from measuring import Texts, texts_in
 
-PARTS = {
+PARTS: dict[str, Callable[[list[Texts]], None]] = {
     "quality": learning.quality,
     "original": learning.original,
     "sampling": sampling.beside_markovify,

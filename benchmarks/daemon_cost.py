@@ -8,6 +8,7 @@ import os
 import statistics
 import sys
 import time
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
@@ -22,20 +23,18 @@ from bots import HOUR, Stage, add_history, process, sentences, wait_for, write_c
 from servers import MastodonServer, XServer, write_credentials  # noqa: E402
 
 
-def megabytes(pid, field):
-    line = next(
-        line for line in Path(f"/proc/{pid}/status").read_text().splitlines() if line.startswith(field)
-    )
-    return round(int(line.split()[1]) * 1024 / 1e6, 1)
+def megabytes(pid: int, field: str) -> float:
+    kibibytes = Path(f"/proc/{pid}/status").read_text().partition(f"{field}:")[2].split()[0]
+    return round(int(kibibytes) * 1024 / 1e6, 1)
 
 
-def cpu_seconds(pid):
+def cpu_seconds(pid: int) -> float:
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 @contextmanager
-def daemon(model, bots, every):
+def daemon(model: Path, bots: int, every: str) -> Iterator[tuple[int, Callable[[int], None]]]:
     """Gives the process's id, and a wait for so many generated posts on both services."""
     with ExitStack() as stack:
         folder, settings, servers = Path(stack.enter_context(TemporaryDirectory())), {}, []
@@ -46,13 +45,13 @@ def daemon(model, bots, every):
         write_config(folder, settings, model=str(model), every=every, post_to=["mastodon", "x"])
         child = stack.enter_context(process(folder, "run"))
 
-        def until(posts):
+        def until(posts: int) -> None:
             wait_for(lambda: sum(len(server.posts) for server in servers) >= 2 * posts, seconds=HOUR)
 
         yield child.pid, until
 
 
-def idle(model, seconds):
+def idle(model: Path, seconds: int) -> dict[str, object]:
     with daemon(model, bots=1, every="6h") as (pid, until):
         until(1)
         time.sleep(2)
@@ -62,7 +61,7 @@ def idle(model, seconds):
         return {"peak MB, one bot": megabytes(pid, "VmHWM"), "idle, % of a core": round(100 * share, 2)}
 
 
-def long_run(model, posts, bots):
+def long_run(model: Path, posts: int, bots: int) -> dict[str, object]:
     with daemon(model, bots, every="1s") as (pid, until):
         resident = {}
         for tenths in (1, 2, 4, 6, 8, 10):
@@ -75,7 +74,7 @@ def long_run(model, posts, bots):
         }
 
 
-def post_cost(model, rows):
+def post_cost(model: Path, rows: int) -> float:
     """The median CPU time of this thread to queue a post, open its slot and deliver it to Mastodon."""
     with TemporaryDirectory() as folder, Stage(Path(folder)) as stage, MastodonServer() as mastodon:
         add_history(stage.ledger, rows)
@@ -93,7 +92,7 @@ def post_cost(model, rows):
 
 def main(
     posts: int = 2000, bots: int = 5, idle_for: int = 60, model: Path = ROOT / "tests/fixtures/format-1.h5"
-):
+) -> None:
     """Measure the daemon.
 
     Parameters

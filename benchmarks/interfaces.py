@@ -6,16 +6,18 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
 from itertools import count
+from pathlib import Path
 
 import requests
 
 import rhapsode
 import rhapsode_corpora
 from measuring import BIN, WORK, Texts, five_minutes, run, seconds_of, table, written
-from rhapsode_bot.compose import compose, prune_samples
+from rhapsode_bot.compose import compose
 from rhapsode_bot.desk import open_desk
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.lengths import X
+from rhapsode_bot.sieve import prune_samples
 
 _BOT = WORK / "bot"
 
@@ -26,12 +28,13 @@ def _command(*arguments: object, stdin: str = "") -> float:
 
 @contextmanager
 def _browser() -> Iterator[tuple[requests.Session, str]]:
-    command = [BIN / "rhapsode", "web", "--port", "0", "--config", _BOT]
+    command = [str(BIN / "rhapsode"), "web", "--port", "0", "--config", str(_BOT)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
+            assert server.stdout
             address, session = server.stdout.readline().strip(), requests.Session()
             session.trust_env = False
-            session.hooks["response"] = lambda reply, **_: reply.raise_for_status()
+            session.hooks["response"].append(lambda reply, **_: reply.raise_for_status())
             session.get(address)
             yield session, address.partition("/?")[0]
         finally:
@@ -62,7 +65,7 @@ def _measure(texts: Texts, times: int) -> Iterator[tuple[str, str, float]]:
     yield from _measure_bot(path, piped, times)
 
 
-def _measure_bot(path, piped: str, times: int) -> Iterator[tuple[str, str, float]]:
+def _measure_bot(path: Path, piped: str, times: int) -> Iterator[tuple[str, str, float]]:
     shutil.rmtree(_BOT, ignore_errors=True)
     run("rhapsode", "init", path, "--config", _BOT / "rhapsode.toml")
     with open_desk(_BOT) as desk:

@@ -1,6 +1,9 @@
 """How well models learn: by encoding and preset, against the original, and from little or much text."""
 
 import random
+from collections.abc import Callable
+from itertools import starmap
+from pathlib import Path
 
 import posts
 import rhapsode
@@ -11,18 +14,18 @@ from rhapsode_train.presets import PRESETS
 _SLICE = 20_000  # Characters of the test text, for models that take a whole window for each.
 
 
-def _bits(model, text: str) -> float:
+def _bits(model: Path, text: str) -> float:
     return rhapsode.load(model).score(text.strip()).bits_per_char
 
 
-def _pace(model) -> float:
+def _pace(model: Path) -> float:
     """Characters learnt from in a second."""
     loaded = rhapsode.load(model)
     last = loaded.training.history[-1]
     return last.epochs * loaded.corpus.characters / last.seconds
 
 
-def _brief(texts: Texts):
+def _brief(texts: Texts) -> Path:
     return trained(f"{texts.name}-brief", texts.train, "--minutes", 0.2)
 
 
@@ -39,36 +42,23 @@ def quality(corpora: list[Texts]) -> None:
 
 def original(corpora: list[Texts]) -> None:
     texts = corpora[0]
-    old, new = (
-        trained(f"{texts.name}-original", texts.train, "--preset", "original", "--minutes", 1),
-        five_minutes(texts),
-    )
-    brief = _brief(texts)
+    old = trained(f"{texts.name}-original", texts.train, "--preset", "original", "--minutes", 1)
+    new, brief = five_minutes(texts), _brief(texts)
     test = texts.test.read_text("utf-8")[:_SLICE]
 
-    def writing(model) -> float:
+    def writing(model: Path) -> float:
         loaded = rhapsode.load(model)
         return 31 * 64 / seconds_of(lambda: loaded.sample(count=31, length=64))
 
+    def compared(figure: Callable[[Path], float]) -> list[str]:
+        before, after = figure(old), figure(new)
+        return [f"{before:,.0f}", f"{after:,.0f}", f"{after / before:.0f}×"]
+
+    bits = [f"{_bits(model, test):.3f}" for model in (old, brief)]
     rows = [
-        [
-            "Bits a character, after 1 min and after 12 s",
-            f"{_bits(old, test):.3f}",
-            f"{_bits(brief, test):.3f}",
-            "",
-        ],
-        *(
-            [
-                name,
-                f"{(before := figure(old)):,.0f}",
-                f"{(after := figure(new)):,.0f}",
-                f"{after / before:.0f}×",
-            ]
-            for name, figure in (
-                ("Characters learnt a second", _pace),
-                ("Characters sampled a second", writing),
-            )
-        ),
+        ["Bits a character, after 1 min and after 12 s", *bits, ""],
+        ["Characters learnt a second", *compared(_pace)],
+        ["Characters sampled a second", *compared(writing)],
     ]
     table([texts.name, "--preset original", "default", "Ratio"], rows)
 
@@ -95,16 +85,8 @@ def presets(corpora: list[Texts]) -> None:
             f"{round(speed, -2):,.0f}",
         ]
 
-    table(
-        [
-            f"Preset, 30 s on {texts.name}",
-            "Encoding",
-            "Parameters",
-            "Bits a character",
-            "Characters a second",
-        ],
-        (row(*case) for case in cases),
-    )
+    heading = ["Encoding", "Parameters", "Bits a character", "Characters a second"]
+    table([f"Preset, 30 s on {texts.name}", *heading], starmap(row, cases))
 
 
 def composed(corpora: list[Texts]) -> None:
@@ -121,7 +103,7 @@ def small(corpora: list[Texts]) -> None:
     whole = texts.train.read_text("utf-8")
     test = whole[-20_000:]  # It follows the slices, as an owner's next posts follow the last.
 
-    def row(size: int, *options: object) -> list[str]:
+    def row(size: int, *options: object) -> list[object]:
         corpus = written(f"{texts.name}-{size}.txt", whole[-20_000 - size : -20_000])
         model = trained(f"{texts.name}-{size}{'-from' if options else ''}", corpus, *options)
         figures = posts.measure(model, rhapsode_corpora.read([corpus]), 200)
@@ -134,14 +116,8 @@ def small(corpora: list[Texts]) -> None:
             figures["copies"],
         ]
 
-    heading = [
-        f"Characters of {texts.name}",
-        "Starting from",
-        "Bits a character",
-        "No invented word",
-        "Copies",
-    ]
-    table(heading, (row(*case) for case in ((150_000,), (50_000,), (50_000, "--from", base))))
+    heading = ["Starting from", "Bits a character", "No invented word", "Copies"]
+    table([f"Characters of {texts.name}", *heading], [row(150_000), row(50_000), row(50_000, "--from", base)])
 
 
 def scale(corpora: list[Texts]) -> None:
@@ -149,18 +125,9 @@ def scale(corpora: list[Texts]) -> None:
     lines, rng = corpora[0].train.read_text("utf-8").split("\n"), random.Random(0)
     mixed = (" ".join(rng.sample(words := line.split(), len(words))) for line in lines * 10)
 
-    def row(corpus) -> list[object]:
-        cost = run(
-            "rhapsode",
-            "train",
-            WORK / "scale.h5",
-            corpus,
-            "--encoding",
-            "onehot",
-            "--minutes",
-            0.1,
-            "--force",
-        )
+    def row(corpus: Path) -> list[object]:
+        options = ("--encoding", "onehot", "--minutes", 0.1, "--force")
+        cost = run("rhapsode", "train", WORK / "scale.h5", corpus, *options)
         sampling = run("rhapsode", "sample", WORK / "scale.h5", "--length", 100, times=3)
         return [
             f"{corpus.stat().st_size / 1e6:.0f} MB",

@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,7 @@ import rhapsode_corpora
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "models/bench"  # Models are kept, so that one part can use another's. Delete it to start anew.
 BIN = Path(sys.executable).parent
+_PEAK_UNIT = 1 if sys.platform == "darwin" else 1024  # Bytes.
 # A child's peak memory starts at its parent's, so a bare Python starts the command and reports on it.
 _METER = """
 import os, sys, time
@@ -47,20 +48,18 @@ def run(program: str, *arguments: object, stdin: str = "", times: int = 1) -> Co
     costs = []
     for _ in range(times):
         reading, writing = os.pipe()
-        command = [sys.executable, "-S", "-c", _METER, str(writing), BIN / program, *map(str, arguments)]
+        command = [sys.executable, "-S", "-c", _METER, *map(str, (writing, BIN / program, *arguments))]
         done = subprocess.run(command, input=stdin.encode(), capture_output=True, pass_fds=[writing])
         os.close(writing)
         if done.returncode:
             raise SystemExit(f"{program} {arguments} failed:\n{done.stderr.decode()}")
         with os.fdopen(reading) as meter:
             seconds, peak = map(float, meter.read().split())
-        costs.append(
-            Cost(seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024), done.stdout.decode())
-        )
+        costs.append(Cost(seconds, peak * _PEAK_UNIT / 1e6, done.stdout.decode()))
     return sorted(costs, key=lambda cost: cost.seconds)[times // 2]
 
 
-def seconds_of(action, times: int = 3) -> float:
+def seconds_of(action: Callable[[], object], times: int = 3) -> float:
     """The median, in this process."""
     taken = []
     for _ in range(times):
@@ -87,13 +86,8 @@ def texts_in(folder: Path | None) -> list[Texts]:
         return [Texts(name, folder / f"{name}.train.txt", folder / f"{name}.test.txt") for name in names]
     heading, *chapters = re.split(r"(?m)^(?=\(\d+\)$)", rhapsode_corpora.read(["kjv"]).texts[0])
     train = heading + "".join(chapter for n, chapter in enumerate(chapters) if n % 20 != 10)
-    return [
-        Texts(
-            "builtin",
-            written("builtin.train.txt", train),
-            written("builtin.test.txt", "".join(chapters[10::20])),
-        )
-    ]
+    test = "".join(chapters[10::20])
+    return [Texts("builtin", written("builtin.train.txt", train), written("builtin.test.txt", test))]
 
 
 def trained(name: str, corpus: Path, *options: object) -> Path:

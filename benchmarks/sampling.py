@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from collections.abc import Callable
 from functools import partial
 
 import markovify
@@ -16,7 +17,7 @@ print(markovify.NewlineText(open(sys.argv[1], encoding="utf-8").read()).make_sho
 """
 
 
-def _speed(write) -> float:
+def _speed(write: Callable[[], list[str]]) -> float:
     start = time.perf_counter()
     characters = sum(map(len, write()))
     return characters / (time.perf_counter() - start)

@@ -10,10 +10,13 @@ import resource
 import sys
 import time
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import ExitStack
 from itertools import cycle, islice
 from pathlib import Path
+from subprocess import Popen
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import cyclopts
 
@@ -29,7 +32,7 @@ WRITER = "bot0"  # It has no queue, and posts what the model writes.
 
 
 class Soak(ExitStack):
-    def __init__(self, mixes, model, timeout, seed):
+    def __init__(self, mixes: Iterable[list[type[Any]]], model: Path, timeout: float, seed: int) -> None:
         super().__init__()
         self.folder = Path(self.enter_context(TemporaryDirectory()))
         self.chance, self.timeout, self.model = random.Random(seed), timeout, model
@@ -43,10 +46,10 @@ class Soak(ExitStack):
         self.configure(writing=True)
         self.desk = self.enter_context(open_desk(self.folder))
         self.kills = self.kills_in_flight = self.tried = 0
-        self.read = Counter()
+        self.read = Counter[Any]()  # How many of each server's requests `attempts` has seen.
 
-    def configure(self, writing):
-        bots = {
+    def configure(self, writing: bool) -> None:
+        bots: dict[str, dict[str, object]] = {
             bot: {"post_to": [server.name for server in own], "credentials": f"{bot}/credentials.py"}
             for bot, own in self.accounts.items()
         }
@@ -54,25 +57,24 @@ class Soak(ExitStack):
         settings = {"model": str(self.model), "every": "1s", "timeout": f"{self.timeout}s", "review": True}
         write_config(self.folder, bots, **settings)
 
-    def queue(self, posts):
+    def queue(self, posts: int) -> None:
         queued = cycle(bot for bot in self.accounts if bot != WRITER)
         for number, text in enumerate(islice(cycle(sentences()), posts)):
             self.desk.add(f"Notice {number}: {text}", next(queued))
 
-    def turn_flaky(self):
+    def turn_flaky(self) -> None:
         for server in self.servers:
             server.accept_duplicates, server.late_by = True, 3 * self.timeout
             server.fail_at_random(1 / 3, seed=self.chance.getrandbits(32))
 
-    def count(self, where):
-        return self.desk.ledger.value(
-            f"SELECT count(*) FROM deliveries d, posts p WHERE p.id = post AND {where}"
-        )
+    def count(self, where: str) -> int:
+        query = f"SELECT count(*) FROM deliveries d, posts p WHERE p.id = post AND {where}"
+        return int(self.desk.ledger.value(query))
 
-    def left(self):
+    def left(self) -> int:
         return self.count("state IN ('pending', 'unknown') AND chosen")
 
-    def live_and_die(self, share):
+    def live_and_die(self, share: float) -> None:
         """Let a daemon make about this many attempts, and kill it in the thick of them."""
         goal = self.attempts() + self.chance.randint(1, max(1, round(2 * share)))
         born = time.time()
@@ -86,14 +88,14 @@ class Soak(ExitStack):
             self.count(f"state = 'unknown' AND detail = 'no answer yet' AND attempted > {born}") > 0
         )
 
-    def attempts(self):
+    def attempts(self) -> int:
         for server in self.servers:  # Only the new requests are read, as this is asked all the time.
             fresh = server.requests[self.read[server] :]
             self.read[server] += len(fresh)
             self.tried += sum(request.path == server.post_path for request in fresh)
         return self.tried
 
-    def finish(self):
+    def finish(self) -> None:
         self.configure(writing=False)
         with process(self.folder, "run") as daemon:
             while self.left() or self.count("state = 'unknown'"):
@@ -103,15 +105,15 @@ class Soak(ExitStack):
             daemon.wait()
         time.sleep(4 * self.timeout)  # Any post that a server was still going to store.
 
-    def check_alive(self, daemon):
+    def check_alive(self, daemon: Popen[bytes]) -> None:
         if daemon.poll() is not None:
             sys.exit(f"The daemon ended by itself:\n{self.log()[-2000:]}")
 
-    def log(self):
+    def log(self) -> str:
         return (self.folder / "log.txt").read_text(encoding="utf-8", errors="replace")
 
-    def figures(self):
-        entries, sent = self.desk.everything(), Counter()
+    def figures(self) -> dict[str, object]:
+        entries, sent = self.desk.everything(), Counter[tuple[str | None, str, str]]()
         for entry in entries:
             sent.update(
                 (entry.bot, each.service, entry.text) for each in entry.deliveries if each.state == "sent"
@@ -150,7 +152,7 @@ def main(
     seed: int = 1,
     bluesky: bool = False,
     model: Path = ROOT / "tests/fixtures/format-1.h5",
-):
+) -> None:
     """Run the soak.
 
     Parameters

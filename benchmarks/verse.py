@@ -4,6 +4,7 @@ import json
 import re
 import tempfile
 import time
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -66,8 +67,10 @@ def perplexity(
     figures = {}
     with tempfile.TemporaryDirectory() as scratch:
         for preset in presets:
-            own = {} if preset == "ngram" else {"layers": layers, "dropout": dropout}
-            recipe = plan.choose(preset, None, Overrides(width=width, **own), None)
+            changes = Overrides(width=width)
+            if preset != "ngram":
+                changes = replace(changes, layers=layers, dropout=dropout)
+            recipe = plan.choose(preset, None, changes, None)
             path = (keep or Path(scratch)) / f"{preset}.h5"
             job.train(job.Job(path=path, recipe=recipe, minutes=minutes, epochs=epochs, seed=seed), corpus)
             figures[preset] = _scored(path, held_out)
