@@ -8,7 +8,7 @@ import regex
 
 from rhapsode.encodings import Encoding
 from rhapsode.fingerprints import Fingerprints
-from rhapsode.sampler import Verdict
+from rhapsode.sampler import GO_ON, Verdict
 from rhapsode.text import BOUNDARY, DOCUMENT_BREAK
 from rhapsode.units import VERSE_NUMBER, WORD
 
@@ -30,9 +30,10 @@ class Rules:
         self.ends_unit = [bool(_ENDS_UNIT.search(piece)) for piece in encoding.pieces]
         self.spell = lru_cache(1 << 13)(self._spell)
 
-    def _spell(self, word: str, token: int) -> str | None:
-        """The unfinished word after this token, or None if no word of the corpus is spelt so."""
-        piece = self.encoding.pieces[token]
+    def _spell(self, word: str, piece: str) -> str | None:
+        """The unfinished word after this piece, or None if no word of the corpus is spelt so."""
+        if word and piece[0] == " " != piece:  # Few such pairs come twice, but each half is in the cache.
+            return None if self.spell(word, " ") is None else self.spell("", piece)
         if word == _ANY_SPELLING:
             ending = WORD.match(piece)
             if ending and ending.end() == len(piece):
@@ -86,19 +87,20 @@ class TextDraft:
         return self._rules.printed(self._ids)[len(seed) :].removeprefix(" " * self._spaced)[: self._length]
 
     def offer(self, token: int) -> Verdict:
-        if token == self.last and self._pieces[token] == "\n" and self._ids[-2:] == [token, token]:
+        piece = self._pieces[token]
+        if piece == "\n" and self._ids[-2:] == [token, token]:
             return Verdict.REFUSE  # A second blank line would read as the end of a document.
         if self._joins and not self._joins(self.last, token, after_seed=len(self._ids) == self._seed_tokens):
             return Verdict.REFUSE
-        word = self._rules.spell(self._word, token) if self._spells else ""
-        if word is None or (self._due and not self._takes_as_due(self._pieces[token])):
+        word = self._rules.spell(self._word, piece) if self._spells else ""
+        if word is None or (self._due and not self._takes_as_due(piece)):
             return Verdict.REFUSE
         self._word, self.last = word, token
         self._ids.append(token)
-        self._room -= len(self._pieces[token])
+        self._room -= len(piece)
         if self._room <= 0 and len(self.text()) == self._length:
             return self.rewind() if self._has_copied("\n") else Verdict.FINISH
-        return self._end_unit() if self._rules.ends_unit[token] else Verdict.GO_ON
+        return self._end_unit() if self._rules.ends_unit[token] else GO_ON
 
     def _takes_as_due(self, piece: str) -> bool:
         if not self._must and not piece[0].isdigit():

@@ -20,9 +20,7 @@ class Score:
     bits_per_char: float
     characters: int
     tokens: int
-    perplexity: (
-        float  # Of a token. An unknown one counts as a token; only `bits_per_char` pays for its spelling.
-    )
+    perplexity: float  # Of a token, known or not. Only `bits_per_char` pays to spell an unknown one.
     accuracy: float  # The share of tokens that were the likeliest.
     unknown_share: float
 

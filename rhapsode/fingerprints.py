@@ -6,7 +6,7 @@ Model files store these arrays, so a change to how they are made needs a new for
 import zlib
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain
 from typing import NamedTuple, Self
 
@@ -68,7 +68,7 @@ class Fingerprints:
                 found = words(line[begin:]) or _SYMBOL.findall(line)
                 vocabulary.update(found)
                 if found and role_of(line) is Role.TEXT:
-                    stream.extend(map(zlib.crc32, map(str.encode, found)))
+                    stream.extend(_hashes(found))
                     whole += found[: LONG_RUN - len(whole)]
                     if len(found) < LONG_RUN:
                         lines.add(_hash(" ".join(found)))
@@ -77,7 +77,7 @@ class Fingerprints:
         runs = _keys(stream)
         runs.sort()
         prefixes = {_hash(prefix) for word in _spellings(documents) for prefix in accumulate(word)}
-        return cls(runs, _sorted(lines), _sorted(set(map(_hash, vocabulary))), _sorted(prefixes))
+        return cls(runs, _sorted(lines), _sorted(set(_hashes(vocabulary))), _sorted(prefixes))
 
     def besides(self, other: "Fingerprints") -> Self:
         """These, refusing copies of another corpus too. Spelling still goes by this one alone."""
@@ -95,7 +95,7 @@ class Fingerprints:
 
     def copied(self, post: str) -> bool:
         """Whether a finished post breaks the copy rule, or holds nothing but lines of the corpus."""
-        lines = list(_lines(normalise(post)))
+        lines = list(_lines_from_the_end(normalise(post)))[::-1]
         pieces = list(chain.from_iterable(lines))
         if not pieces:
             return False
@@ -111,8 +111,8 @@ class Fingerprints:
         """
         offset = max(0, start - _LOOK_BACK)
         text, start = text[offset:], start - offset
-        pieces = [piece for line in _lines(text, finished_only=True) for piece in line]
-        if not pieces or pieces[-1].end <= start:
+        pieces = _pieces_reaching(text, start)
+        if not pieces:
             return None
         runs = self._run_lengths(pieces)
         for stretch, first, last in _stretches(pieces, start):
@@ -135,21 +135,26 @@ class Fingerprints:
 
     def _run_lengths(self, pieces: Sequence[_Piece]) -> list[int]:
         """For each word, the length of the longest run of the corpus that ends on it, or 0 if it is short."""
-        keys = _keys([_hash(word) for piece in pieces for word in piece.words])
+        keys = _keys(list(_hashes(chain.from_iterable(piece.words for piece in pieces))))
         after = self._runs.searchsorted(keys)
         nearest = np.minimum(*(self._runs.take(at, mode="clip") ^ keys for at in (after - 1, after)))
-        ahead = (LONG_RUN - _AGREEMENT.searchsorted(nearest, side="right")).tolist()
-        behind, reach = [0] * len(keys), SHORT_RUN - 1
-        for first in reversed(range(len(keys))):
+        agreed = LONG_RUN - _AGREEMENT.searchsorted(nearest, side="right")
+        ahead: dict[int, int] = {}
+        behind = [0] * len(keys)
+        for first in np.flatnonzero(agreed >= SHORT_RUN).tolist()[::-1]:
             # Three bits a word often agree by chance, but a real run's tail is a run too.
-            reach = min(ahead[first], reach + 1, max(len(keys) - first, SHORT_RUN - 1))
-            for length in range(SHORT_RUN, reach + 1):
+            ahead[first] = min(int(agreed[first]), ahead.get(first + 1, SHORT_RUN - 1) + 1, len(keys) - first)
+            for length in range(SHORT_RUN, ahead[first] + 1):
                 behind[first + length - 1] = length
         return behind
 
 
 def _hash(text: str) -> int:
     return zlib.crc32(text.encode())
+
+
+def _hashes(texts: Iterable[str]) -> Iterator[int]:
+    return map(zlib.crc32, map(str.encode, texts))  # As `_hash`, without a Python call for each.
 
 
 def _spellings(documents: Sequence[str]) -> set[str]:
@@ -191,15 +196,26 @@ def _keys(hashes: Sequence[int]) -> NDArray[np.uint64]:
     return np.asarray(keys, np.uint64)
 
 
-def _lines(text: str, *, finished_only: bool = False) -> Iterator[list[_Piece]]:
+def _pieces_reaching(text: str, start: int) -> list[_Piece]:
+    """The finished pieces that end after `start`, with any before them that could share a stretch or run."""
+    pieces: list[_Piece] = []
+    for line in _lines_from_the_end(text, finished_only=True):
+        pieces[:0] = line
+        if pieces[-1].end <= start:
+            return []
+        if sum(len(piece.words) for piece in pieces if piece.end <= start) >= _WIDEST:
+            break
+    return pieces
+
+
+def _lines_from_the_end(text: str, *, finished_only: bool = False) -> Iterator[list[_Piece]]:
     """The pieces of each line that has words and is no mark or heading."""
-    offset = 0
-    for line in text.split("\n"):
-        if role_of(line.strip()) is Role.TEXT:
-            is_open = finished_only and offset + len(line) == len(text)
-            if pieces := _pieces(line, offset, is_open):
-                yield pieces
-        offset += len(line) + 1
+    end = len(text)
+    for line in reversed(text.split("\n")):
+        is_text = line and role_of(line.strip()) is Role.TEXT
+        if is_text and (pieces := _pieces(line, end - len(line), finished_only and end == len(text))):
+            yield pieces
+        end -= len(line) + 1
 
 
 def _pieces(line: str, offset: int, is_open: bool) -> list[_Piece]:

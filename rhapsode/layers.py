@@ -101,22 +101,25 @@ def _lstm(x: Array, kernel: Array, state: State) -> State:
 def _coupled(x: Array, kernel: Array, state: State) -> State:
     """Rhapsode's own cell: an LSTM with one gate for forgetting and storing, whose input scales its state.
 
-    `x` is (rows, 4 * width): the gates `keep`, `new` and `show`, then the scale. All three gates are a tanh,
-    from -1 to 1, so that one call serves them; most of the time spent on sampling is spent here.
+    `x` is (rows, 4 * width): the gates `keep`, `new` and `show`, then the scale. Most of the time spent on
+    sampling is spent here, so it works in place, on whole blocks, and with exp, which is quicker than tanh.
     """
     (hidden, memory), width = state, len(kernel)
     z = (hidden * x[:, 3 * width :]) @ kernel
-    z += x[:, : 3 * width]
-    np.tanh(z, out=z)
-    keep, new, show = z[:, :width], z[:, width : 2 * width], z[:, 2 * width :]
-    change = memory - new
-    change *= keep
-    change += memory
-    change += new
-    change *= 0.5  # = new + (1 + keep) / 2 * (memory - new)
-    shown = show * change
-    shown += change
-    return [_unit_length(shown), change]
+    own, given = (each.reshape(len(x), -1, width).swapaxes(0, 1) for each in (z, x))
+    z = np.add(own, given[:3], order="C")  # (gate, rows, width)
+    z *= -2
+    with np.errstate(over="ignore"):  # Infinity gives the right limit.
+        np.exp(z, out=z)
+    z += 1
+    keep, new, show = np.divide(2, z, out=z)  # Each is 1 + tanh of its gate.
+    new -= 1
+    memory = memory - new
+    memory *= keep
+    memory *= 0.5
+    memory += new
+    show *= memory
+    return [_unit_length(show), memory]
 
 
 _CELLS = {"rnn": _rnn, "gru": _gru, "lstm": _lstm, "coupled": _coupled}

@@ -4,7 +4,7 @@ import math
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, cycle, islice
 
 import numpy as np
@@ -67,28 +67,23 @@ class Model:
             with one_blas_thread():
                 return stanzas.write(self, prompts, Form.of(rhyme, syllables), temperature, top_p, seed)
         spells = self.encoding.joins_plainly and not (invent_words or self.corpus.is_word_list)
+        seeds = {prompt: self.read(prompt) for prompt in dict.fromkeys(prompts)}
+        draft = partial(TextDraft, self._rules, length=length, temperature=temperature, spells=spells)
 
-        def write(batch: tuple[list[str], Dice]) -> list[str]:
-            seeds = [self.read(prompt) for prompt in batch[0]]
-            drafts = [
-                TextDraft(
-                    self._rules, ids, spaced=spaced, length=length, temperature=temperature, spells=spells
-                )
-                for ids, spaced in seeds
-            ]
-            state = self.primed([ids[:-1] for ids, _ in seeds])
-            sampler.fill(drafts, self.network.step, state, self.unprintable, top_p, batch[1])
+        def write(batch: list[str], dice: Dice) -> list[str]:
+            drafts = [draft(ids, spaced=spaced) for ids, spaced in map(seeds.__getitem__, batch)]
+            state = self.primed([seeds[prompt][0][:-1] for prompt in batch])
+            sampler.fill(drafts, self.network.step, state, self.unprintable, top_p, dice)
             if recited(drafts) and not self.corpus.is_word_list:
                 return [""] * len(drafts)
-            return [draft.text() for draft in drafts]
+            return [each.text() for each in drafts]
 
         if temperature == 0:  # One prompt has one answer, even where a copy must be drawn again by chance.
-            distinct = list(dict.fromkeys(prompts))
-            written = side_by_side(write, [([prompt], Dice(0)) for prompt in distinct])
-            return [written[distinct.index(prompt)][0] for prompt in prompts]
+            answers = side_by_side(lambda prompt: write([prompt], Dice(0))[0], list(seeds))
+            return list(map(dict(zip(seeds, answers, strict=True)).__getitem__, prompts))
         dice = Dice(seed)
         batches = [(batch, Dice(dice.getrandbits(64))) for batch in _in_batches(prompts)]
-        return list(chain.from_iterable(side_by_side(write, batches)))
+        return list(chain.from_iterable(side_by_side(lambda batch: write(*batch), batches)))
 
     def score(self, documents: str | Sequence[str]) -> evaluator.Score:
         """How well the model predicts a text, once that is cleaned as its corpus was."""

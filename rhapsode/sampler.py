@@ -25,6 +25,9 @@ class Verdict(Enum):
     FINISH = auto()
 
 
+GO_ON = Verdict.GO_ON  # Nearly every token's. Before Python 3.12, looking it up in the class is slow.
+
+
 class Draft(Protocol):
     last: int  # The token for the network to read next.
     temperature: float
@@ -46,7 +49,7 @@ def fill(drafts: Sequence[Draft], step: Step, state: State, banned: Ids, top_p: 
         finished = []
         for row, (draft, token) in enumerate(zip(drafts, draw(scores, dice).tolist(), strict=True)):
             verdict = draft.offer(token)
-            if verdict is Verdict.GO_ON:
+            if verdict is GO_ON:
                 continue
             if verdict is Verdict.REFUSE:
                 verdict = _offer_others(draft, scores[row], dice)

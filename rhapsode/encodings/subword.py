@@ -68,9 +68,8 @@ class Subwords(Encoding):
     def decode(self, ids: Sequence[int]) -> str:
         if all(map(self.pieces.__getitem__, ids)):
             return super().decode(ids)
-        return b"".join(self.pieces[token].encode() or self._byte(token) for token in ids).decode(
-            errors="replace"
-        )
+        encoded = b"".join(self.pieces[token].encode() or self._byte(token) for token in ids)
+        return encoded.decode(errors="replace")
 
     def _byte(self, token: int) -> bytes:
         return bytes.fromhex(self._processor.id_to_piece(int(token) - len(_OWN))[3:-1])  # "<0x41>"
