@@ -7,20 +7,7 @@ from typing import Self
 
 import regex
 
-from rhapsode_bot.entities import hashtags, links, mentions, x_links
-
-__all__ = [
-    "BLUESKY",
-    "MASTODON",
-    "Limit",
-    "X",
-    "hashtags",
-    "links",
-    "mastodon",
-    "mentions",
-    "plain",
-    "with_suffix",
-]
+from rhapsode_bot.entities import x_links
 
 _LINK_SIZE = 23
 _BLUESKY_BYTES = 3000

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Self, get_args
 
 from rhapsode_bot import services
 from rhapsode_bot.config import CREDENTIALS, TIMEOUT, BotConfig
+from rhapsode_bot.entities import mentions
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.ledger.posts import Entry, Reply
-from rhapsode_bot.lengths import Limit, mentions, with_suffix
+from rhapsode_bot.lengths import Limit, with_suffix
 from rhapsode_bot.services.base import Post, Visibility
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ class Terms:
 
     def _suffix(self, reply: Reply | None) -> str:
         """A reply pings its author alone, so it goes without an ending that names somebody."""
-        return "" if reply and list(mentions(self.suffix)) else self.suffix
+        return "" if reply and mentions(self.suffix) else self.suffix
 
 
 def too_long(limit: Limit, text: str) -> str | None:

@@ -106,6 +106,7 @@ MARKED = [
     "x\n⟦4. He rose and\nwent home.\n5. He slept.⟧\n6. An",
     # A sample that is whole and fits is not cut.
     "⟦It rained.\n\nTHE SPOON\n\nI have a spoon, and it is mine.⟧",
+    "了。\x1f⟦The mill stood idle.⟧ And",
     "",
     "\n...\n",
 ]

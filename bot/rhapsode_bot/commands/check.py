@@ -13,8 +13,9 @@ from rhapsode_bot.clock import spoken
 from rhapsode_bot.compose import compose
 from rhapsode_bot.config import CONFIG, BotConfig, Config, load_config
 from rhapsode_bot.credentials import Credentials, read_credentials
+from rhapsode_bot.entities import links
 from rhapsode_bot.ledger import Ledger, slots
-from rhapsode_bot.lengths import Limit, links, with_suffix
+from rhapsode_bot.lengths import Limit, with_suffix
 from rhapsode_bot.logs import explain, one_line
 from rhapsode_bot.services.base import NO_BOT_FLAG
 from rhapsode_bot.terms import Terms

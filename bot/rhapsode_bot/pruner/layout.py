@@ -21,6 +21,7 @@ from rhapsode.units import (
     text_start,
     verse_number,
 )
+from rhapsode.verse.form import MOST_LINES
 from rhapsode_bot.pruner.titles import role_in_place
 
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")  # Unlike regex, re agrees with str.strip on what is space.
@@ -29,7 +30,6 @@ _SMILEY = regex.compile(r" [:;]-?[()]$")
 _SHORT_FORM = regex.compile(r"\b(?!I\.|No\.)(?:\p{Lu}\p{Ll}{0,4}|\w\.\w)\.$")
 _SEMICOLON = regex.compile(r"\w;\s")
 _HEADS = 4  # Units looked through for the next verse, which may follow a heading and a mark.
-_LONGEST_STANZA = 32  # Lines.
 LOST_NUMBER = -1  # Of a line among verses that does not open with a number.
 
 
@@ -101,7 +101,7 @@ def is_stanza(sample: str) -> bool:
     lines = sample.removeprefix("\n").split("\n")
     capitals = [first_letter(line).isupper() for line in lines]
     return (
-        len(lines) <= _LONGEST_STANZA
+        len(lines) <= MOST_LINES
         and all(line[:1].strip() and role_of(line) is Role.TEXT and not text_start(line) for line in lines)
         and capitals[0]
         and 2 * sum(capitals) > len(lines)  # Wrapped prose has few.
@@ -123,8 +123,10 @@ def _units(sample: str) -> Iterator[Unit]:
             following = lines[index + 1][0] if index + 1 < len(lines) else ""
             role = role_in_place(line, following, opens_stanza=opens, is_stanza=opens and after is Gap.STANZA)
         for start, end in sentences(line) if role is Role.TEXT else [(0, len(line))]:
-            text = line[start:end]
-            yield Unit(offset + start, offset + end, text, role, verse, before, ending=_ending(text))
+            text = line[start:end].lstrip()  # To `regex`, and so to `sentences`, \x1f is no space.
+            yield Unit(
+                offset + end - len(text), offset + end, text, role, verse, before, ending=_ending(text)
+            )
             before = Gap.SPACE
 
 

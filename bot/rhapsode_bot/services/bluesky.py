@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from rhapsode.console import say
-from rhapsode_bot import lengths
+from rhapsode_bot import entities, lengths
 from rhapsode_bot.credentials import Credentials
 from rhapsode_bot.services._responses import Response, parse_time
 from rhapsode_bot.services.base import (
@@ -116,7 +116,7 @@ class BlueskyService:
 
     def _facets(self, text: str) -> Iterator[dict[str, Any]]:
         """What makes the owner's links, tags and @names live. Generated text has none of them."""
-        for start, end in sorted({*lengths.links(text), *lengths.hashtags(text), *_handles(text)}):
+        for start, end in sorted({*entities.links(text), *entities.hashtags(text), *_handles(text)}):
             if feature := self._feature(text[start:end]):
                 index = {"byteStart": len(text[:start].encode()), "byteEnd": len(text[:end].encode())}
                 yield {"index": index, "features": [feature]}
