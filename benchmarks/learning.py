@@ -8,7 +8,7 @@ from pathlib import Path
 import posts
 import rhapsode
 import rhapsode_corpora
-from measuring import WORK, Texts, five_minutes, run, seconds_of, table, trained, written
+from measuring import WORK, Texts, five_minutes, run, speed_of, table, trained, written
 from rhapsode_train.presets import PRESETS
 
 _SLICE = 20_000  # Characters of the test text, for models that take a whole window for each.
@@ -48,7 +48,7 @@ def original(corpora: list[Texts]) -> None:
 
     def writing(model: Path) -> float:
         loaded = rhapsode.load(model)
-        return 31 * 64 / seconds_of(lambda: loaded.sample(count=31, length=64))
+        return speed_of(lambda: loaded.sample(count=31, length=256))
 
     def compared(figure: Callable[[Path], float]) -> list[str]:
         before, after = figure(old), figure(new)
@@ -76,7 +76,7 @@ def presets(corpora: list[Texts]) -> None:
         options = ("--preset", name, "--encoding", encoding, "--minutes", 0.5)
         path = trained(f"{texts.name}-{name}-{encoding}", train, *options)
         model, length = rhapsode.load(path), 8 if name == "original" else 128
-        speed = 256 * length / seconds_of(lambda: model.sample(count=256, length=length), times=1)
+        speed = speed_of(lambda: model.sample(count=256, length=length))
         return [
             name,
             encoding,

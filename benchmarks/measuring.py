@@ -69,6 +69,13 @@ def seconds_of(action: Callable[[], object], times: int = 3) -> float:
     return statistics.median(taken)
 
 
+def speed_of(write: Callable[[], list[str]]) -> float:
+    """Characters a second, of what was really written."""
+    start = time.perf_counter()
+    characters = sum(map(len, write()))
+    return characters / (time.perf_counter() - start)
+
+
 def written(name: str, text: str) -> Path:
     WORK.mkdir(parents=True, exist_ok=True)
     (WORK / name).write_text(text, "utf-8")

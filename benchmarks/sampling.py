@@ -1,26 +1,18 @@
 """Sampling beside markovify, which is what such bots have used, on the same corpus in the same run."""
 
 import statistics
-import time
-from collections.abc import Callable
 from functools import partial
 
 import markovify
 
 import rhapsode
-from measuring import ROOT, Texts, five_minutes, run, table
+from measuring import ROOT, Texts, five_minutes, run, speed_of, table
 
 # Of markovify's two ways to split a corpus, this is the quicker and the smaller.
 _ONE_POST = """
 import sys, markovify
 print(markovify.NewlineText(open(sys.argv[1], encoding="utf-8").read()).make_short_sentence(280))
 """
-
-
-def _speed(write: Callable[[], list[str]]) -> float:
-    start = time.perf_counter()
-    characters = sum(map(len, write()))
-    return characters / (time.perf_counter() - start)
 
 
 def _sentences(chain: markovify.Text) -> list[str]:
@@ -41,7 +33,7 @@ def beside_markovify(corpora: list[Texts]) -> None:
             partial(_sentences, chain),
             partial(_sentences, compiled),
         )
-        rounds = [list(map(_speed, writers)) for _ in range(3)]  # In turn, so that all meet the same machine.
+        rounds = [list(map(speed_of, writers)) for _ in range(3)]  # In turn, so that all meet the same machine.
         ours, peer, faster = map(statistics.median, zip(*rounds, strict=True))
         cold = run("rhapsode", "compose", path, times=5)
         return [

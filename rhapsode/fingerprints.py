@@ -116,7 +116,9 @@ class Fingerprints:
             return None
         runs = self._run_lengths(pieces)
         for stretch, first, last in _stretches(pieces, start):
-            if _overlaps(runs, first, last) or self._is_line(stretch):
+            # No post ends with a colon, and "first citizen:" has to be spelt as the corpus has it.
+            may_end = not text.endswith(":\n", 0, stretch[-1].end)
+            if _overlaps(runs, first, last) or (may_end and self._is_line(stretch)):
                 return offset + max(start, stretch[-1].start)
         return None
 

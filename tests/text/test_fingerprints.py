@@ -17,6 +17,7 @@ CORPUS = f"""Book 9: Samuel
 1. {LONG}.
 2. Jesus wept.
 3. Go home. Stay there.
+first citizen:
 ROMEO:
 The king's dogs slept
 天色已晚众人歇下次日早起又往西行只见那山高水长。
@@ -75,6 +76,9 @@ def test_the_copy_rule(prints, post, is_copy):
         "A new thing\nThe king's dogs slept",
         f"A new thing. {LONG}",
         "Book 9: Samuel\n\n(7)\nROMEO:\n",
+        "first citizen:\na new thing.\n",
+        "first citizen:\n⟦jesus wept.\n",
+        f"⟦{padded(12, 0)[:-1]}:\n",
         "",
     ],
 )
@@ -90,12 +94,13 @@ def test_what_came_before_the_start_is_left_alone(prints):
 
 def test_no_copy_can_be_pruned_from_text_that_has_no_leak(prints):
     chance, posts = random.Random(1), 0
-    for _ in range(60):
+    for _ in range(100):
         text = "\n"
         while len(text) < 300:
             at = chance.randrange(len(WORDS))
             phrase = chance.choice([" ".join(WORDS[at : at + chance.randint(2, 9)]), "Jesus wept", "Go home"])
-            start, text = len(text), text + phrase.capitalize() + chance.choice([". ", ".\n", "\n", "!\n\n"])
+            ending = chance.choice([". ", ".\n", "\n", "!\n\n", ":\n", ":\n\n"])
+            start, text = len(text), text + phrase.capitalize() + ending
             text = text[: prints.first_leak(text, start)]
         for size in (20, 50, 280):
             if part := best_part(text, [plain(size)]):
