@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from rhapsode.console import say
 from rhapsode.errors import CorpusError
-from rhapsode_corpora.documents import Document
+from rhapsode_corpora.documents import Document, counted
 from rhapsode_corpora.files import on_disk
 from rhapsode_corpora.formats import Reader
 
@@ -29,33 +30,54 @@ BOOKS = {
 }  # fmt: skip
 
 
+class _Remote(NamedTuple):
+    name: str
+    address: str
+    sha256: str | None
+
+
 def documents(name: str, reader: Reader) -> Iterator[Document]:
     if name == "kjv":
         from rhapsode_corpora.bible import king_james
 
         yield from reader.whole(king_james())
-    elif name == "kralicka":
-        yield from reader.file(on_disk(_cached(KRALICKA, "kralicka.zip", KRALICKA_SHA256)))
-    else:
-        for book in BOOKS[name]:  # Editions change, so no checksum holds.
-            yield from reader.file(on_disk(_cached(GUTENBERG.format(book), f"pg{book}.txt", None)))
+        return
+    remote = _remote_files(name)
+    paths = [cache_folder() / each.name for each in remote]
+    missing = [each for each, path in zip(remote, paths, strict=True) if not path.is_file()]
+    for place, each in enumerate(missing):
+        _fetch(each, later=len(missing) - place - 1)
+    for path in paths:
+        yield from reader.file(on_disk(path))
 
 
 def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
-    return Path(os.environ.get("RHAPSODE_CACHE") or user_cache_path("rhapsode"))
+    return Path(os.environ.get("RHAPSODE_CACHE") or user_cache_path("rhapsode")).expanduser()
 
 
-def _cached(address: str, name: str, sha256: str | None) -> Path:
-    path = cache_folder() / name
-    if path.is_file():
-        return path
+def _remote_files(name: str) -> list[_Remote]:
+    if name == "kralicka":
+        return [_Remote("kralicka.zip", KRALICKA, KRALICKA_SHA256)]
+    # Editions change, so no checksum holds.
+    return [_Remote(f"pg{book}.txt", GUTENBERG.format(book), None) for book in BOOKS[name]]
+
+
+def _fetch(remote: _Remote, later: int) -> None:
+    """`later` counts the corpus's files that are missing too."""
     from rhapsode_corpora.download import DownloadError, download
 
-    say(f"Downloading {name} to {path.parent}")
+    path = cache_folder() / remote.name
+    say(f"Downloading {remote.name} to {path.parent}")
     try:
-        download(address, path, sha256)
+        download(remote.address, path, remote.sha256)
     except DownloadError as error:
-        raise CorpusError(f"Cannot download {address}: {error}. Try again, or save it as {path}.") from None
-    return path
+        rest = f" ({counted(later, 'more file')} to come)" if later else ""
+        raise CorpusError(
+            f"Cannot download {remote.address}: {error}. Try again, or save it as {path}{rest}. "
+            "The corpus kjv and your own files need no download."
+        ) from None
+    except OSError as error:
+        fault = error.strerror or "Permission denied"  # pooch rewords that one, and loses its number.
+        raise CorpusError(f"Cannot save {path}: {fault}. Set RHAPSODE_CACHE to another folder.") from None

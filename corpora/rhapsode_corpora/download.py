@@ -48,6 +48,8 @@ def download(address: str, path: Path, sha256: str | None) -> None:
             pooch.retrieve(address, sha256, fname=path.name, path=path.parent, downloader=fetch_checked)
         except requests.HTTPError as error:
             raise DownloadError(f"the server answered {error.response.status_code}") from None
+        except requests.exceptions.SSLError:
+            raise DownloadError("no secure connection, so check the clock and any proxy") from None
         except requests.RequestException:
             raise DownloadError("no connection, so this machine may be offline") from None
         except ValueError:

@@ -1,6 +1,5 @@
 """Sources to a corpus: every file goes to its reader, and every document through one cleaning path."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -9,12 +8,12 @@ from rhapsode.errors import CorpusError, UsageError
 from rhapsode.text import normalise
 from rhapsode_corpora import builtin
 from rhapsode_corpora.cleaning import clean_lyrics, clean_post
+from rhapsode_corpora.decoding import TERMINAL_CODE
 from rhapsode_corpora.documents import Corpus, Document, Tally
 from rhapsode_corpora.files import in_folder, on_disk, printable
 from rhapsode_corpora.formats import Reader
 from rhapsode_corpora.options import ReadOptions
 
-_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # Text copied from a terminal would teach "[32m".
 _DEFAULTS = ReadOptions()
 
 
@@ -37,7 +36,7 @@ def read(sources: Sequence[str | Path], options: ReadOptions = _DEFAULTS) -> Cor
 
 def _documents(source: str | Path, reader: Reader) -> Iterator[Document]:
     path = Path(source)
-    if str(source) in builtin.NAMES and not path.is_file() and not path.is_dir():
+    if str(source) in builtin.NAMES and not path.exists():
         return builtin.documents(str(source), reader)
     if not str(source) or not path.exists():
         name = printable(str(source))
@@ -61,7 +60,7 @@ def _kept(documents: Iterable[Document], options: ReadOptions, tally: Tally) -> 
 
 def _cleaned(document: Document, options: ReadOptions) -> Document:
     kind = options.kind or document.kind
-    text = normalise(_COLOUR_CODE.sub("", document.text))
+    text = normalise(TERMINAL_CODE.sub("", document.text))  # Or a model would learn "[32m".
     if "posts" in (kind, document.kind):  # Other people's names go even when posts are read as verse.
         text = clean_post(text)
     if kind == "lyrics":

@@ -1,7 +1,9 @@
 """Project Gutenberg books, and the built-in corpora that are downloaded."""
 
 import hashlib
+import re
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -187,7 +189,28 @@ def test_offline_says_where_to_put_the_file(cli, library):
     library.stop()
     ran = cli("corpus", "text", "kralicka")
     assert ran.status == 1
-    assert "offline. Try again, or save it as" in ran.err.splitlines()[-1]
+    said = ran.err.splitlines()[-1]
+    assert "offline. Try again, or save it as" in said and "kjv and your own files need no download" in said
+    assert "pg26.txt (25 more files to come)" in cli("corpus", "text", "poetry").err
+    Path(re.search(r"save it as (.+\.zip)", said)[1]).write_bytes(BIBLE)
+    assert learnt(cli("corpus", "text", "kralicka")) == ["Book 1: Ráno"]
+
+
+def test_a_cache_may_be_named_from_the_home_folder(cli, library, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("RHAPSODE_CACHE", "~/books")
+    assert learnt(cli("corpus", "text", "kralicka")) == ["Book 1: Ráno"]
+    assert (tmp_path / "books/kralicka.zip").read_bytes() == BIBLE
+
+
+def test_a_cache_that_cannot_be_written_names_its_setting(cli, library, tmp_path):
+    (tmp_path / "cache").write_text("A file is in the way.")
+    assert "Set RHAPSODE_CACHE" in cli("corpus", "text", "kralicka").err.splitlines()[-1]
+
+
+def test_a_failed_handshake_is_not_called_offline(cli, library, monkeypatch):
+    monkeypatch.setattr(builtin, "KRALICKA", builtin.KRALICKA.replace("http:", "https:"))
+    assert "no secure connection" in cli("corpus", "text", "kralicka").err
 
 
 def test_an_imprint_and_an_editors_name_are_no_poem_or_title(tmp_path):

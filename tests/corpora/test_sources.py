@@ -45,10 +45,26 @@ def test_a_short_seed_file_reads_as_written(corpus, line):
     assert learnt(corpus("text", {"seeds.txt": line})) == [line]
 
 
-def test_colour_codes_and_nul_characters_go(corpus):
-    assert learnt(corpus("text", {"a.txt": f"\x1b[1;32m{CZECH}\x1b[0m\0" + " la" * 200}))[0].startswith(
-        CZECH + " la"
-    )
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\x1b[1;32m{}\x1b[0m {}\x1b[m\0",
+        "\x1b[01;31m\x1b[K{}\x1b[m\x1b[K {}",  # grep
+        "\x1b[38:5:1m{}\x1b(B\x1b[m {}\x1b[?25h",  # tput
+        "\x1b]0;A title\a{} \x1b]8;;file:///a\x1b\\{}\x1b]8;;\x1b\\",
+        "{} {}\r\n\x1a",
+    ],
+)
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("Green tea.", "ascii"), (CZECH, "utf-8"), (CZECH, "utf-16"), (CZECH, "cp1250")]
+)
+def test_text_from_a_terminal_or_from_dos_reads_like_a_clean_one(corpus, saved, text, encoding):
+    assert learnt(corpus("text", {"a.txt": saved.format(*text.split(" ", 1)).encode(encoding)})) == [text]
+
+
+def test_the_escapes_of_japanese_mail_are_no_terminal_codes(corpus):
+    text = "雨の日は、お茶を飲みます。 Tea."
+    assert learnt(corpus("text", {"a.txt": text.encode("iso-2022-jp")})) == [text]
 
 
 def test_as_posts_each_line_is_a_document(corpus):
