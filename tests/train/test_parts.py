@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from rhapsode_train import batches, features
-from rhapsode_train.material import facts_of, split
+from rhapsode_train.facts import facts_of
+from rhapsode_train.held_out import split
 from rhapsode_train.pacing import Budget, Pacer
 from rhapsode_train.sizing import Scale, default_settings
 

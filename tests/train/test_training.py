@@ -1,5 +1,6 @@
 """Real training, at a small size, through the command line."""
 
+import itertools
 import json
 import os
 import random
@@ -9,6 +10,7 @@ import sys
 import time
 import tracemalloc
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,7 +18,7 @@ import pytest
 import rhapsode
 from rhapsode import modelfile
 from rhapsode.encodings.characters import Characters
-from rhapsode_train import batches
+from rhapsode_train import batches, job
 
 ENGLISH = [
     ["The miller", "A shepherd", "My sister"],
@@ -158,6 +160,66 @@ def test_training_stops_when_the_held_out_loss_turns(cli):
         == min(training.history, key=lambda each: each.held_out_bits)
         != training.history[-1]
     )
+
+
+def test_a_seed_gives_the_same_model_on_a_slow_machine(cli, monkeypatch):
+    write("noise.txt", ["abcdefgh "] * 30, 40)
+    said = {}
+    for name, tick in (("fast", 1e-6), ("slow", 1.0)):
+        monkeypatch.setattr(job, "time", SimpleNamespace(monotonic=itertools.count(step=tick).__next__))
+        said[name] = cli("train", name, "noise.txt", "--epochs", 30, "--dropout", 0, *QUICK).err
+    fast, slow = (rhapsode.load(name) for name in said)
+    assert said["slow"].count("epoch") > said["fast"].count("epoch")  # It saved more often.
+    assert fast.training.checkpoint != fast.training.history[-1]
+    assert [each.steps for each in slow.training.history] == [each.steps for each in fast.training.history]
+    assert (slow.network.layers[-1].weights["kernel"] == fast.network.layers[-1].weights["kernel"]).all()
+
+
+def test_settings_made_for_other_keras_work_change_nothing(cli, tmp_path):
+    write("train.txt", ENGLISH, 100)
+    (tmp_path / ".keras").mkdir()
+    (tmp_path / ".keras/keras.json").write_text('{"floatx": "float16", "backend": "torch"}')
+    theirs = {"KERAS_BACKEND": "torch", "KERAS_X64_MODE": "off", "TF_DETERMINISTIC_OPS": "1"}
+    theirs |= {"HOME": str(tmp_path), "KERAS_HOME": str(tmp_path / ".keras")}
+    options = ["train.txt", "--epochs", "0.5", *map(str, QUICK)]
+    command = [sys.executable, "-m", "rhapsode", "train", "theirs", *options]
+    ran = subprocess.run(command, env=os.environ | theirs, capture_output=True, text=True, check=False)
+    assert ran.returncode == 0 and "Warning" not in ran.stderr, ran.stderr
+    cli("train", "usual", *options)
+    assert bits(cli, "theirs", "train.txt") == pytest.approx(bits(cli, "usual", "train.txt"), rel=0.02)
+
+
+@pytest.mark.parametrize("library", ["tensorflow", "jax", "numpy"])
+def test_running_out_of_memory_gets_one_line_and_leaves_a_finished_model(cli, monkeypatch, library):
+    from rhapsode_train.nets.learner import Learner
+
+    import tensorflow as tf  # isort: skip  (After `nets`, which starts it quietly.)
+
+    def learn(*_):
+        if not Path("m.h5").exists():
+            return 1.0
+        raise {
+            "tensorflow": tf.errors.ResourceExhaustedError(None, None, "OOM when allocating tensor"),
+            "jax": RuntimeError("RESOURCE_EXHAUSTED: Out of memory"),
+            "numpy": MemoryError(),
+        }[library]
+
+    monkeypatch.setattr(Learner, "learn", learn)
+    write("train.txt", ENGLISH, 100)
+    ran = cli("train", "m", "train.txt", "--epochs", 5, *QUICK)
+    assert ran.status == 1 and "out of memory. Lower --batch-size" in ran.err.splitlines()[-1]
+    assert not rhapsode.load("m").training.running
+
+
+def test_sigterm_inside_a_step_waits_for_it_and_saves(cli, monkeypatch):
+    from rhapsode_train.nets.learner import Learner
+
+    monkeypatch.setattr(Learner, "learn", lambda *_: signal.raise_signal(signal.SIGTERM) or 1.0)
+    write("train.txt", ENGLISH, 100)
+    ran = cli("train", "m", "train.txt", "--epochs", 5, *QUICK)
+    training = rhapsode.load("m").training
+    assert (ran.status, training.checkpoint.steps, training.running) == (130, 1, False)
+    assert "Add --resume" in ran.err
 
 
 def test_batches_of_a_large_corpus_need_little_more_than_its_ids():

@@ -1,8 +1,10 @@
 """One training job from start to end: prepares the text and the network, runs the loop, says how it went."""
 
 import math
+import re
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,12 +17,14 @@ from rhapsode.console import say
 from rhapsode.errors import ModelError, UsageError
 from rhapsode.fingerprints import Fingerprints
 from rhapsode.model import Model, join, opening_token
-from rhapsode.record import CorpusFacts, Training
+from rhapsode.record import Checkpoint, CorpusFacts, Training
 from rhapsode_corpora import Corpus
 from rhapsode_train import batches
 from rhapsode_train.display import display
-from rhapsode_train.loop import Ending, Keeper, Run
-from rhapsode_train.material import facts_of, split
+from rhapsode_train.facts import facts_of
+from rhapsode_train.held_out import split
+from rhapsode_train.keeper import Keeper
+from rhapsode_train.loop import Ending, Run, Text
 from rhapsode_train.pacing import Budget, Pacer
 from rhapsode_train.plan import Plan, Recipe, plan_for, settings_for
 from rhapsode_train.sizing import Scale
@@ -28,7 +32,7 @@ from rhapsode_train.sizing import Scale
 if TYPE_CHECKING:
     from rhapsode_train.nets.learner import Learner
 
-DEFAULT_MINUTES = 5.0
+_DEFAULT_MINUTES = 5.0
 _LITTLE_TEXT = 100_000  # Characters.
 _RUN = 512  # Characters, about, that a stream reads before it jumps.
 
@@ -46,56 +50,65 @@ class Job:
     @property
     def seconds(self) -> float:
         """The time that the network is sized for."""
-        return 60 * (self.minutes or DEFAULT_MINUTES)
+        return 60 * (self.minutes or _DEFAULT_MINUTES)
 
 
 def train(job: Job, corpus: Corpus) -> Ending:
     texts = [text for text in map(job.recipe.cleaning.apply, corpus.texts) if text.strip()]
     facts = facts_of(texts, corpus.kind)
     _introduce(job, corpus, facts)
-    from rhapsode_train import nets  # Seconds of start-up, so only once the input has passed.
+    with _within_memory():
+        plan, text = _prepare(job, texts, facts)
+        run = _start(job, plan, text, facts, _fingerprints(job, texts))
+        with display() as shown:
+            ending = run.until_done(shown)
+    _conclude(job, run.keeper, ending, run.pacer)
+    return ending
+
+
+@contextmanager
+def _within_memory() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        # Keras has no class for this. TensorFlow says it in the name of its own, and JAX in the message.
+        if not isinstance(error, MemoryError) and not re.search("(?i)resource_?exhausted", repr(error)):
+            raise
+        raise ModelError(
+            "Training ran out of memory. Lower --batch-size, --context, --width or --layers."
+        ) from None
+
+
+def _prepare(job: Job, texts: list[str], facts: CorpusFacts) -> tuple[Plan, Text]:
+    from rhapsode_train.nets import HAS_GPU  # Seconds of start-up, so only once the input has passed.
+
+    scale = Scale(facts.characters, job.seconds, job.recipe.encoding_name, HAS_GPU, job.epochs)
+    settings = settings_for(job.recipe, scale, resuming=job.resume)
+    parts = split(texts, facts, settings.held_out)
+    learnt = join([*parts.training, ""], facts.has_documents)
+    held_out = join(parts.held_out, facts.has_documents)
+    plan = plan_for(job.recipe, settings, learnt, held_out, resuming=job.resume)
+    return plan, Text(plan.encoding.encode(learnt), len(learnt), parts.held_out)
+
+
+def _start(job: Job, plan: Plan, text: Text, facts: CorpusFacts, fingerprints: Fingerprints) -> Run:
+    from rhapsode_train.nets import HAS_GPU
     from rhapsode_train.nets.learner import Learner
     from rhapsode_train.nets.part import Context
 
-    scale = Scale(facts.characters, job.seconds, job.recipe.encoding_name, nets.HAS_GPU, job.epochs)
-    settings = settings_for(job.recipe, scale, resuming=job.resume)
-    parts = split(texts, facts, settings.held_out)
-    text = join([*parts.training, ""], facts.has_documents)
-    plan = plan_for(
-        job.recipe, settings, text, join(parts.held_out, facts.has_documents), resuming=job.resume
-    )
-    ids, fingerprints = plan.encoding.encode(text), _fingerprints(job, texts)
-    rng = np.random.default_rng(job.seed)
-
-    pacer = Pacer(_budget(job, plan, len(ids)), time.monotonic)
-    context = Context(plan.encoding, settings, _frequencies(ids, len(plan.encoding.pieces)), rng)
+    encoding, settings, rng = plan.encoding, plan.settings, np.random.default_rng(job.seed)
+    pacer = Pacer(_budget(job, plan, len(text.ids)), time.monotonic)
+    context = Context(encoding, settings, _frequencies(text.ids, len(encoding.pieces)), rng)
     learner = Learner(plan.layers, plan.window, context)
-    model = Model(
-        plan.encoding,
-        job.recipe.cleaning,
-        learner.network(),
-        fingerprints,
-        facts,
-        _record(job, plan, learner),
-    )
-    _announce(job, model, learner, "the GPU" if nets.HAS_GPU else "the CPU")
-    keeper, peak = Keeper(job.path, model, settings.keep_last), settings.learning_rate
-    if job.resume:
-        peak *= _take_up(keeper, learner)
-    run = Run(
-        learner,
-        _batches(ids, plan, opening_token(plan.encoding, facts.has_documents), rng),
-        parts.held_out,
-        keeper,
-        pacer,
-        rate=lambda: pacer.rate(peak, settings.warmup),
-        tokens=len(ids),
-        bits_a_nat=len(ids) / len(text) / math.log(2),
-    )
-    with display() as shown:
-        ending = run.until_done(shown)
-    _conclude(job, keeper, ending, pacer)
-    return ending
+    record = _record(job, plan, learner)
+    model = Model(encoding, job.recipe.cleaning, learner.network(), fingerprints, facts, record)
+    _announce(job, model, learner, "the GPU" if HAS_GPU else "the CPU")
+    optimiser = _take_up(job.path, record.checkpoint, learner) if job.resume else {}
+    keeper = Keeper(job.path, model, optimiser, keep_last=settings.keep_last)
+    # A resumed run goes on at the rate where it stopped, but a finished one stopped at zero.
+    peak = settings.learning_rate * max(1 - record.progress, 0.5)
+    source = _batches(text.ids, plan, opening_token(encoding, facts.has_documents), rng)
+    return Run(learner, source, text, keeper, pacer, lambda: pacer.rate(peak, settings.warmup))
 
 
 def _introduce(job: Job, corpus: Corpus, facts: CorpusFacts) -> None:
@@ -130,7 +143,9 @@ def _budget(job: Job, plan: Plan, tokens: int) -> Budget:
     settings = plan.settings
     tokens_a_step = settings.batch_size * (1 if plan.window else settings.context)
     steps = math.ceil((job.epochs or settings.most_epochs) * tokens / tokens_a_step)
-    return Budget(math.inf if job.epochs else job.seconds, steps)
+    if job.epochs:
+        return Budget(math.inf, steps, repeatable=job.seed is not None)
+    return Budget(job.seconds, steps)
 
 
 def _batches(ids: Ids, plan: Plan, opening: int, rng: np.random.Generator) -> Iterator[batches.Batch]:
@@ -157,19 +172,20 @@ def _record(job: Job, plan: Plan, learner: "Learner") -> Training:
     )
 
 
-def _take_up(keeper: Keeper, learner: "Learner") -> float:
-    """Go on where the stored run left off. Gives the share of the highest rate to start at."""
-    training = keeper.model.training
-    keeper.best, keeper.optimiser = training.checkpoint.held_out_bits, modelfile.read_optimiser(keeper.path)
-    if not learner.restore_optimiser(keeper.optimiser):
+def _take_up(path: Path, checkpoint: Checkpoint, learner: "Learner") -> dict[str, Array]:
+    """Go on where the stored run left off. Gives the state of its optimiser."""
+    state = modelfile.read_optimiser(path)
+    if not learner.restore_optimiser(state):
         say("The stored optimiser does not fit these options, so it starts afresh. The weights go on.")
-    say(f"Going on from step {training.checkpoint.steps:,}, at {keeper.best:.3f} bits a character.")
-    return max(1 - training.progress, 0.5)  # A finished run ended at zero, where nothing is learnt.
+    say(f"Going on from step {checkpoint.steps:,}, at {checkpoint.held_out_bits:.3f} bits a character.")
+    return state
 
 
 def _announce(job: Job, model: Model, learner: "Learner", device: str) -> None:
     training = model.training
-    length = f"{job.epochs:g} epochs" if job.epochs else f"up to {job.seconds / 60:g} min"
+    length = f"up to {job.seconds / 60:g} min"
+    if job.epochs:
+        length = "1 epoch" if job.epochs == 1 else f"{job.epochs:g} epochs"
     say(
         f"Training the {training.preset} preset ({training.encoding}, {len(model.encoding.pieces):,} tokens, "
         f"{training.parameters:,} parameters) on {device} for {length}. Ctrl-C stops and saves."

@@ -5,26 +5,22 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from copy import copy
+from dataclasses import dataclass, replace
 from enum import Enum, auto
-from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING
 
-from rhapsode import modelfile
-from rhapsode.arrays import Array
-from rhapsode.model import Model
+from rhapsode.arrays import Ids
 from rhapsode.record import Checkpoint
 from rhapsode_train.batches import Batch
 from rhapsode_train.display import Display
+from rhapsode_train.keeper import Keeper
 from rhapsode_train.pacing import Pacer
 
 if TYPE_CHECKING:
     from rhapsode_train.nets.learner import Learner
 
-_PATIENCE, _WORSE = (
-    3,
-    1.02,
-)  # So many looks in a row, each so much worse than the best, and the loss has turned.
 _HOPELESS = 100  # Bits a character. Guessing blindly among all of Unicode costs 20.
 
 
@@ -35,52 +31,26 @@ class Ending(Enum):
     DIVERGED = auto()
 
 
-@dataclass
-class Keeper:
-    """Holds the best model so far, and sees that the file holds it too."""
+@dataclass(frozen=True)
+class Text:
+    """The corpus as the loop needs it."""
 
-    path: Path
-    model: Model
-    keep_last: bool
-    optimiser: dict[str, Array] = field(default_factory=dict)
-    best: float = math.inf  # Held-out bits a character.
-    improved: bool = False
-    # A resumed run is worse than the stored model until its rate has fallen, so it is judged by its own best.
-    own_best: float = math.inf
-    worse: int = 0  # Looks in a row.
+    ids: Ids  # What is learnt.
+    characters: int  # That those tokens spell.
+    held_out: list[str]
 
-    @property
-    def has_turned(self) -> bool:
-        return self.worse >= _PATIENCE and not self.keep_last
-
-    def consider(self, model: Model, checkpoint: Checkpoint, progress: float, learner: "Learner") -> None:
-        training = replace(self.model.training, history=[*self.model.training.history, checkpoint])
-        self.model = replace(self.model, training=training)
-        self.worse = self.worse + 1 if checkpoint.held_out_bits > self.own_best * _WORSE else 0
-        self.own_best = min(self.own_best, checkpoint.held_out_bits)
-        if self.keep_last or checkpoint.held_out_bits < self.best:
-            self.best, self.optimiser = checkpoint.held_out_bits, learner.optimiser_state()
-            self.improved = True
-            training = replace(training, progress=progress, kept=len(training.history) - 1)
-            self.model = replace(model, training=training)
-            self.save(running=True)
-
-    def save(self, *, running: bool) -> None:
-        if math.isfinite(self.best):
-            self.model = replace(self.model, training=replace(self.model.training, running=running))
-            modelfile.write(self.path, self.model, self.optimiser)
+    def bits_a_character(self, nats_a_token: float) -> float:
+        return nats_a_token * len(self.ids) / self.characters / math.log(2)
 
 
 @dataclass
 class Run:
     learner: "Learner"
     batches: Iterator[Batch]
-    held_out: list[str]
+    text: Text
     keeper: Keeper
     pacer: Pacer
     rate: Callable[[], float]
-    tokens: int  # In the training text.
-    bits_a_nat: float  # Turns nats a token into bits a character.
 
     def __post_init__(self) -> None:
         stored = self.keeper.model.training
@@ -89,13 +59,16 @@ class Run:
             self._earlier = replace(stored.checkpoint, seconds=stored.history[-1].seconds)
         self._losses: list[float] = []  # Since the last look.
         self._predicted = 0
+        self._counted = self.keeper  # As the last look that counts left it.
 
     def until_done(self, display: Display) -> Ending:
         with _interruption() as interrupted:
             ending = None
-            while ending is None:
-                ending = self._step(display, interrupted)
-            self.keeper.save(running=False)
+            try:
+                while ending is None:
+                    ending = self._step(display, interrupted)
+            finally:  # Also after an error, or a daemon would wait for ever for the run to finish.
+                self.keeper.save(running=False)
         return ending
 
     def _step(self, display: Display, interrupted: threading.Event) -> Ending | None:
@@ -104,32 +77,36 @@ class Run:
         if not math.isfinite(loss):
             return Ending.DIVERGED
         self.pacer.stepped()
-        self._losses.append(loss * self.bits_a_nat)
+        self._losses.append(self.text.bits_a_character(loss))
         self._predicted += batch.targets.size
-        recent = self._losses[-50:]
-        display.advance(progress := self.pacer.progress, sum(recent) / len(recent))
+        progress = self.pacer.progress
+        display.advance(progress, fmean(self._losses[-50:]))
         ending = Ending.DONE if progress == 1 else Ending.INTERRUPTED if interrupted.is_set() else None
-        if (ending or self.pacer.should_look()) and not self._look(display):
+        if (ending or self.pacer.should_look()) and not self._look(display, is_last=bool(ending)):
             return Ending.DIVERGED
-        return ending or (Ending.TURNED if self.keeper.has_turned else None)
+        return ending or (Ending.TURNED if self._counted.has_turned else None)
 
-    def _look(self, display: Display) -> bool:
+    def _look(self, display: Display, *, is_last: bool) -> bool:
         """Score the held-out text and keep the model if it is the best. False if it is no longer numbers."""
         began, progress = self.pacer.seconds, self.pacer.progress
         model = replace(self.keeper.model, network=self.learner.network())
-        score = model.score(self.held_out)
+        score = model.score(self.text.held_out)
         if not score.bits_per_char < _HOPELESS:
             return False
         checkpoint = Checkpoint(
             seconds=self._earlier.seconds + began,
             steps=self._earlier.steps + self.pacer.steps,
-            epochs=self._earlier.epochs + self._predicted / self.tokens,
-            training_bits=sum(self._losses) / len(self._losses),
+            epochs=self._earlier.epochs + self._predicted / len(self.text.ids),
+            training_bits=fmean(self._losses),
             held_out_bits=score.bits_per_char,
             perplexity=score.perplexity,
         )
-        self._losses.clear()
-        self.keeper.consider(model, checkpoint, progress, self.learner)
+        # A look that does not count only guards against a crash. The next goes on as if it had not been.
+        self.keeper = copy(self._counted)
+        self.keeper.consider(model, checkpoint, progress, self.learner.optimiser_state)
+        if is_last or self.pacer.look_counts:
+            self._counted = self.keeper
+            self._losses.clear()
         display.checkpoint(checkpoint, model.sample(length=70, seed=self.pacer.steps, invent_words=True)[0])
         self.pacer.looked(began)
         return True

@@ -12,6 +12,7 @@ _WORK_TO_LOOK = 40  # A look may take one part in this many of the time.
 class Budget:
     seconds: float  # May be infinite.
     steps: int
+    repeatable: bool = False  # The clock must have no say in which model comes out.
 
 
 class Pacer:
@@ -20,9 +21,7 @@ class Pacer:
     def __init__(self, budget: Budget, clock: Callable[[], float]) -> None:
         self._budget, self._clock = budget, clock
         self._started = self._looked = clock()
-        self._compiled = (
-            0.0  # Seconds until the first step was done. They count, but no learning was in them.
-        )
+        self._compiled = 0.0  # Seconds to the end of the first step, which count but teach nothing.
         self._look_cost, self._look_progress, self._look_steps = 0.0, 0.0, 0
         self.steps = 0
 
@@ -51,14 +50,23 @@ class Pacer:
         if self.progress > 0.95:
             return False  # The last look is near.
         waited = self._clock() - self._looked
-        if self.steps - self._look_steps >= self._budget.steps / _LOOKS:
+        if self._is_due_by_steps():
             return True  # A small corpus can be overlearnt in moments.
         if not self._look_cost and waited > _FIRST_LOOK and self.progress < 0.5:
             return True
         due = self.progress - self._look_progress >= 1 / _LOOKS or waited > _LONGEST_UNSAVED
         return due and waited > _WORK_TO_LOOK * self._look_cost
 
+    @property
+    def look_counts(self) -> bool:
+        """Whether a look made now may choose the model, and put off the next look."""
+        return not self._budget.repeatable or self._is_due_by_steps()
+
     def looked(self, since: float) -> None:
         """A look that began at `since`, on this run's own count of seconds, is over."""
         self._look_cost, self._looked = self.seconds - since, self._clock()
-        self._look_progress, self._look_steps = self.progress, self.steps
+        if self.look_counts:
+            self._look_progress, self._look_steps = self.progress, self.steps
+
+    def _is_due_by_steps(self) -> bool:
+        return self.steps - self._look_steps >= self._budget.steps / _LOOKS

@@ -18,17 +18,8 @@ from rhapsode_train.settings import Overrides, Settings, flag
 from rhapsode_train.sizing import Scale
 
 # These fix the network's shape, so a model that goes on from another takes them from it.
-_SHAPE = {
-    "cell",
-    "width",
-    "layers",
-    "heads",
-    "stateful",
-    "vocabulary",
-    "rhyme_lines",
-    "metre_lines",
-    "vectors",
-}
+_SHAPE = {"cell", "width", "layers", "heads", "stateful",
+          "vocabulary", "rhyme_lines", "metre_lines", "vectors"}  # fmt: skip
 # Gentle and brief: a model sized for a large corpus soon learns a small one by heart.
 _TUNING_RATE, _TUNING_DECAY, _TUNING_EPOCHS = 0.5, 0.1, 4
 

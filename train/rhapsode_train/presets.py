@@ -42,12 +42,13 @@ def _recurrent(cell: str, width: int) -> list[Layer]:
 
 
 def _stack(settings: Settings) -> list[Layer]:
-    """The recurrent layers, each with dropout after it, and the last position if that alone is predicted."""
+    """The recurrent layers, each with dropout after it."""
     one = [*_recurrent(settings.cell, settings.width), _dropout()]
     return one * settings.layers
 
 
 def _last(settings: Settings) -> list[Layer]:
+    """A window predicts from its last position alone."""
     return [] if settings.stateful else [Layer("last")]
 
 

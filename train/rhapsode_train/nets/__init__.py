@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 
@@ -33,10 +34,21 @@ def _keep_freed_memory() -> None:
             ctypes.CDLL(None).mallopt(parameter, value)
 
 
+def _disregard_keras_settings() -> None:
+    """What a user set for other work, such as 16-bit floats or PyTorch, would break these layers.
+
+    Only JAX may be asked for, where it is installed.
+    """
+    backend = "jax" if os.environ.get("KERAS_BACKEND") == "jax" and find_spec("jax") else "tensorflow"
+    for name in [name for name in os.environ if name.startswith("KERAS_")]:
+        del os.environ[name]
+    os.environ.update(KERAS_BACKEND=backend, KERAS_HOME=os.devnull)  # No keras.json is read, or written.
+
+
 _keep_freed_memory()
+_disregard_keras_settings()
 if shutil.which("nvidia-smi"):  # Trying out kernels for each product took most of a minute on an H100.
     os.environ.setdefault("XLA_FLAGS", "--xla_gpu_autotune_level=0 --xla_gpu_enable_triton_gemm=false")
-os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 with _hushed():
     import keras

@@ -24,9 +24,8 @@ def input_scales(width: int) -> Array:
 class Coupled(Part):
     def make(self, layer: Layer, width: int, context: Context) -> None:
         self.width_out = width = layer.options["width"]
-        self.add(
-            "recurrent", random_kernel(context.rng, width, 3 * width, 0.5), input_scales(width)[: 3 * width]
-        )
+        kernel = random_kernel(context.rng, width, 3 * width, 0.5)
+        self.add("recurrent", kernel, input_scales(width)[: 3 * width])
         self.drop = Dropping(context.settings.dropout)  # Of weights, the same for a whole batch.
 
     def forward(

@@ -7,6 +7,8 @@ from keras import ops
 
 from rhapsode_train.nets.part import Tensor
 
+_MULTIPLIERS = 747_796_405, 277_803_737, 1_597_334_677  # The products wrap round, as they are meant to.
+
 
 class Dropping(keras.layers.Layer):  # type: ignore[misc]
     def __init__(self, rate: float) -> None:
@@ -16,14 +18,9 @@ class Dropping(keras.layers.Layer):  # type: ignore[misc]
     def call(self, x: Tensor, training: bool = False) -> Tensor:
         if not (training and self.rate):
             return x
-        noise = ops.arange(math.prod(x.shape), dtype="int32") + keras.random.randint(
-            (), 0, 2**30, seed=self.seeds
-        )
-        for odd in (
-            747_796_405,
-            277_803_737,
-            1_597_334_677,
-        ):  # The products wrap round, as they are meant to.
+        start = keras.random.randint((), 0, 2**30, seed=self.seeds)
+        noise = ops.arange(math.prod(x.shape), dtype="int32") + start
+        for odd in _MULTIPLIERS:
             noise = ops.bitwise_xor(noise, ops.bitwise_right_shift(noise, 15)) * odd
         kept = ops.reshape(noise >= int((self.rate - 0.5) * 2**32), x.shape)
         return ops.where(kept, x * (1 / (1 - self.rate)), 0.0)

@@ -14,9 +14,8 @@ TABLE_SCALE = 4.0  # A row is seen in few batches, so it must move further in ea
 class Features(Part):
     def make(self, layer: Layer, width: int, context: Context) -> None:
         self.width_out = 5
-        self.add(
-            "table", features.table(context.encoding.pieces, layer.weights.get("table")), trainable=False
-        )
+        table = features.table(context.encoding.pieces, layer.weights.get("table"))
+        self.add("table", table, trainable=False)
 
     def apply(self, x: Tensor, training: bool) -> Tensor:
         return ops.take(self.weight("table"), x, 0)
@@ -58,12 +57,8 @@ class Embedding(Part):
 
 class Grams(Part):
     def make(self, layer: Layer, width: int, context: Context) -> None:
-        self.add(
-            "table",
-            np.zeros((layer.options["buckets"], width)),
-            TABLE_SCALE,
-            trainable=context.settings.grams,
-        )
+        table = np.zeros((layer.options["buckets"], width))
+        self.add("table", table, TABLE_SCALE, trainable=context.settings.grams)
 
     def forward(
         self, x: Tensor, state: list[Tensor], cues: Tensor, training: bool

@@ -23,9 +23,7 @@ class Soap(keras.optimizers.Optimizer):  # type: ignore[misc]
         self.means, self.squares = self.add_optimizer_variables(variables, ["mean", "square"])
         self.covariances: list[Any] = []
         self.bases: list[Any] = []
-        self.turned: dict[
-            int, int
-        ] = {}  # From the place of a kernel among the variables to that of its basis.
+        self.turned: dict[int, int] = {}  # From a kernel's place among the variables to its basis's.
         for index, variable in enumerate(variables):
             if variable.name in ("kernel", "recurrent"):
                 self.turned[index] = len(self.bases)
@@ -64,7 +62,7 @@ class Soap(keras.optimizers.Optimizer):  # type: ignore[misc]
 
     def after_step(self, steps: int) -> None:
         """Now and then, and often at first, find the bases again and carry Adam's averages over to them."""
-        if steps % _TURN_EVERY and (steps > _TURN_EVERY or steps not in (4, 8, 16, 32)):
+        if steps % _TURN_EVERY and steps not in (4, 8, 16, 32):
             return
         with one_blas_thread():
             for index, slot in self.turned.items():

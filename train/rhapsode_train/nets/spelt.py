@@ -18,9 +18,8 @@ class SpeltEmbedding(Embedding):
         self.width_out, self.traits = layer.options["width"], _traits(context.encoding.pieces)
         own, shared = (len(self.traits), self.width_out), (self.traits.max() + 1, self.width_out)
         self.add("table", context.rng.normal(0, 0.5 / TABLE_SCALE, own), TABLE_SCALE)
-        self.add(
-            "shared", context.rng.normal(0, 0 if layer.weights else 0.25 / TABLE_SCALE, shared), TABLE_SCALE
-        )
+        spread = 0 if layer.weights else 0.25 / TABLE_SCALE  # A stored table has the shared parts in it.
+        self.add("shared", context.rng.normal(0, spread, shared), TABLE_SCALE)
 
     def weight(self, name: str) -> Tensor:
         return super().weight(name) + ops.sum(ops.take(super().weight("shared"), self.traits, 0), 1)

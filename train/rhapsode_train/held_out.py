@@ -1,0 +1,37 @@
+"""Which of a corpus is kept from the model, to judge it by."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from rhapsode.record import CorpusFacts
+
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 30_000  # More characters would only slow each checkpoint.
+
+
+@dataclass(frozen=True)
+class Split:
+    training: list[str]
+    held_out: list[str]
+
+
+def split(texts: Sequence[str], facts: CorpusFacts, share: float) -> Split:
+    """Hold out text from across the corpus: whole documents if it has them, or else runs of lines."""
+    wanted = share * facts.characters or min(_HELD_OUT_SHARE * facts.characters, _MOST_HELD_OUT)
+    if facts.has_documents:
+        return _every_so_often(texts, wanted)
+    size = max(20, min(1000, int(wanted / 8)))
+    # To the end of a line if one comes soon, or else of a word, or else anywhere.
+    blocks = re.findall(rf"(?s).{{1,{size}}}(?:[^\n]{{0,{size}}}\n+|\S{{0,20}} )?", "\n\n".join(texts))
+    parts = _every_so_often(blocks, wanted)
+    return Split(["".join(parts.training)], ["".join(parts.held_out)])
+
+
+def _every_so_often(parts: Sequence[str], wanted: float) -> Split:
+    """About `wanted` characters, evenly spaced. A part that alone would be most of that is always learnt."""
+    longest = max(wanted / 2, min(map(len, parts)))
+    short = [n for n, part in enumerate(parts) if len(part) <= longest]
+    count = max(1, min(round(wanted / fmean(len(parts[n]) for n in short)), len(parts) // 2, len(short)))
+    held = {short[int((n + 0.5) * len(short) / count)] for n in range(count)}
+    return Split([part for n, part in enumerate(parts) if n not in held], [parts[n] for n in sorted(held)])

@@ -1,0 +1,78 @@
+"""A list of layers as one Keras model."""
+
+from collections.abc import Sequence
+
+import keras
+from keras import ops
+
+from rhapsode.layers import POINTWISE, Layer, state_shapes
+from rhapsode_train.nets import feedforward, inputs, recurrent, verse
+from rhapsode_train.nets.attention import Attention
+from rhapsode_train.nets.coupled import Coupled
+from rhapsode_train.nets.part import Context, Part, Tensor
+from rhapsode_train.nets.spelt import SpeltEmbedding
+
+_PARTS: dict[str, type[Part]] = {
+    "features": inputs.Features,
+    "sine": inputs.Sine,
+    "one_hot": inputs.OneHot,
+    "embedding": inputs.Embedding,
+    "spelt_embedding": SpeltEmbedding,
+    "grams": inputs.Grams,
+    "joined_one_hot": inputs.JoinedOneHot,
+    "dense": feedforward.Dense,
+    "output": feedforward.Output,
+    "dropout": feedforward.Dropout,
+    "norm": feedforward.Norm,
+    "flatten": feedforward.Flatten,
+    "last": feedforward.Last,
+    "coupled": Coupled,
+    **dict.fromkeys(("rnn", "gru", "lstm"), recurrent.Recurrent),
+    "bidirectional": recurrent.Bidirectional,
+    "attention": Attention,
+    "listen": verse.Listen,
+    "favour": verse.Favour,
+}
+
+
+class Stack(keras.Model):  # type: ignore[misc]
+    """The parts one after another, with each row's state carried from one batch to the next."""
+
+    def __init__(self, layers: Sequence[Layer], context: Context) -> None:
+        super().__init__()
+        width, settings = 0, context.settings
+        for layer in layers:
+            part = _PARTS[layer.kind](layer, width, context)
+            part.load(layer.weights)
+            context.parts.append(part)
+            width = part.width_out
+        self.parts = list(context.parts)
+        self.carried = [
+            [
+                self.add_weight((settings.batch_size, *shape), "zeros", trainable=False)
+                for shape in state_shapes(layer)
+            ]
+            for layer in layers
+        ]
+        # With few tokens and many positions, it is cheaper to run the first layers once for each token.
+        self.size = len(context.encoding.pieces)
+        self.tabulated = next(
+            n for n, layer in enumerate(layers) if layer.kind not in POINTWISE.keys() - {"dropout"}
+        )
+        if 2 * self.size > settings.batch_size * settings.context:
+            self.tabulated = 0
+        self.built = True
+
+    def call(self, batch: tuple[Tensor, Tensor, Tensor], training: bool = False) -> Tensor:
+        x, goes_on, cues = batch
+        if self.tabulated:
+            table = ops.arange(self.size)
+            for part in self.parts[: self.tabulated]:
+                table = part.apply(table, training)
+            x = ops.take(table, x, 0)
+        for part, variables in list(zip(self.parts, self.carried, strict=True))[self.tabulated :]:
+            state = [each * ops.reshape(goes_on, (-1,) + (1,) * (len(each.shape) - 1)) for each in variables]
+            x, state = part.forward(x, state, cues, training)
+            for variable, value in zip(variables, state, strict=True):
+                variable.assign(ops.stop_gradient(value))
+        return x
