@@ -18,6 +18,7 @@ _ENDS_UNIT = regex.compile(rf"[\n{BOUNDARY}\p{{STerm}}…]")
 # From the last token checked on: a stop and a line end, or a verse number. That is two checks in three.
 _NOTHING_NEW = re.compile(r"[.?!]\s+|\n+\d{1,3}\.")
 _LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
+_APOSTROPHES = ("'", "’")
 _ANY_SPELLING = "?"  # In place of a word so far: the seed broke off in an unknown word, which may end anyhow.
 
 
@@ -42,15 +43,18 @@ class Rules:
         text = word + piece
         for found in WORD.finditer(text):
             rest = text[found.end() :]
-            if rest in ("", "'", "’") and self.fingerprints.begins_word(found[0] + rest):
+            if rest in ("", *_APOSTROPHES) and self.fingerprints.begins_word(found[0] + rest):
                 return found[0] + rest
             if not self.fingerprints.begins_word(f"{found[0]} "):
                 return None
+            if rest in _APOSTROPHES:  # A closing one. A letter after it would make all this one word.
+                return found[0] + rest
         return ""
 
     def open_word(self, text: str) -> str:
         """The word that `text` breaks off in."""
-        word = next((found[0] for found in WORD.finditer(text) if found.end() == len(text)), "")
+        end = len(text) - text.endswith(_APOSTROPHES)
+        word = next((text[found.start() :] for found in WORD.finditer(text) if found.end() == end), "")
         return word if self.fingerprints.begins_word(word) else _ANY_SPELLING
 
     def printed(self, ids: Sequence[int]) -> str:

@@ -26,7 +26,7 @@ _TOKENS_A_SYLLABLE = 6  # At most, so that a model that only spells cannot go on
 _FLUENCY = 0.15  # How much an opening's own likelihood counts. It was drawn by that likelihood already.
 _FURTHER_TOKEN = 2.5  # Nats: a guess at what each token of a rhyme after its first will cost.
 _MARK_TEMPERATURE = 0.6  # For the punctuation that ends a line.
-_NO_STOP = 4.0  # Nats against a stanza that ends without a full stop.
+_NO_STOP = 4.0  # Nats against a last line that the model would have ended without a stop.
 
 
 @dataclass(frozen=True)
@@ -91,9 +91,8 @@ class LineWriter:
         scores = sampler.temper(allowed, np.full(len(lines), temperature, np.float32), self.top_p)
         # A line that the model wanted to end here would be padded out.
         goes_on = np.log1p(-np.exp(expected[:, self._newline]).clip(max=0.999))
-        for row, (line, token) in enumerate(
-            zip(lines, sampler.draw(scores, self.dice).tolist(), strict=True)
-        ):
+        tokens = sampler.draw(scores, self.dice).tolist()
+        for row, (line, token) in enumerate(zip(lines, tokens, strict=True)):
             for _ in range(_REDRAWS):
                 if progress := self._progress(line, token):
                     weight = line.weight + goes_on[row] + _FLUENCY * expected[row, token]
@@ -140,9 +139,7 @@ class LineWriter:
             done += [line for line, _ in moved if line.ids[-1] == self._newline]
             if not (moved := [each for each in moved if each[0].ids[-1] != self._newline]):
                 break
-            state = [
-                np.concatenate(arrays) for arrays in zip(*(line.state for line, _ in moved), strict=True)
-            ]
+            state = list(map(np.concatenate, zip(*(line.state for line, _ in moved), strict=True)))
             expected, state = self._read([line.ids[-1] for line, _ in moved], state)
             plans = [
                 (replace(line, state=[each[row : row + 1] for each in state], expects=expected[row]), rest)
@@ -159,8 +156,10 @@ class LineWriter:
             marks = [self._newline, *(ids[each] for each in STOPS + PAUSES * (not is_last) if each in ids)]
             chances = line.expects[marks]
             chances[0] -= _NO_STOP * is_last
-            token = marks[sampler.draw((chances - chances.max())[None] / _MARK_TEMPERATURE, self.dice)[0]]
             rest, gain = (self._newline,), np.logaddexp.reduce(chances)
+            if is_last and len(marks) > 1:  # Without a stop, the pipe would take the stanza for cut off.
+                chances[0] = -np.inf
+            token = marks[sampler.draw((chances - chances.max())[None] / _MARK_TEMPERATURE, self.dice)[0]]
         return replace(line, ids=(*line.ids, token), weight=line.weight + float(gain)), rest
 
     def _read(self, tokens: list[int], state: State) -> tuple[Array, State]:

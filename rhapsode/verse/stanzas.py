@@ -56,10 +56,8 @@ def write(
     model: "Model", prompts: Sequence[str], form: Form, temperature: float, top_p: float, seed: int | None
 ) -> list[str]:
     """A different stanza after each prompt. It opens with a line end if the prompt lacks one."""
-    dice = Dice(seed if temperature else 0)
-    poet = _Poet(
-        LineWriter(model, Lexicon(model), top_p, dice), form, min(max(temperature, _COLDEST), _HOTTEST)
-    )
+    writer = LineWriter(model, Lexicon(model), top_p, Dice(seed if temperature else 0))
+    poet = _Poet(writer, form, min(max(temperature, _COLDEST), _HOTTEST))
     return [("\n" if prompt[-1:] not in ("", "\n") else "") + poet.stanza(prompt) for prompt in prompts]
 
 
@@ -134,9 +132,8 @@ class _Poet:
         """A word with many rhymes leaves the later lines free to make sense."""
         if not needed:
             return 0.0
-        return needed * math.log(
-            min(self.writer.lexicon.richness(words_of(self._text(line))[-1]), _RICH * needed)
-        )
+        richness = self.writer.lexicon.richness(words_of(self._text(line))[-1])
+        return needed * math.log(min(richness, _RICH * needed))
 
     def _faults(self, line: Line, verses: list[_Verse]) -> float:
         text = self._text(line)
@@ -144,9 +141,8 @@ class _Poet:
         earlier = [words_of(verse.text) for verse in verses]
         # Small words may come again in another line, though not to open two lines running.
         counts = Counter(words) + Counter({word for each in earlier for word in each if len(word) > 3})
-        repeats = sum(counts[word] - 1 for word in set(words)) + (
-            bool(earlier) and earlier[-1][0] == words[0]
-        )
+        opens_alike = bool(earlier) and earlier[-1][0] == words[0]
+        repeats = sum(counts[word] - 1 for word in set(words)) + opens_alike
         return (
             _REPEATED_WORD * repeats
             + _OFF_BEAT * self._off_beats(words)

@@ -68,6 +68,16 @@ def test_words_are_spelt_as_in_the_corpus():
     assert set(babbler.sample(length=400, seed=0, invent_words=True)[0].split()) - {"cat", "tact"}
 
 
+def test_an_apostrophe_does_not_join_two_words_into_a_new_one():
+    babbler = chain({"\n": "a", " ": "a", "a": "'t", "t": "' ", "'": "as ", "s": " "}, corpus="at at's a")
+    assert set(babbler.sample(length=600, seed=0)[0].split()[:-1]) == {"at", "at's", "at'", "a'"}
+
+
+def test_a_seed_may_break_off_at_an_apostrophe():
+    babbler = chain({"\n": "a", " ": "a", "a": "t", "t": "' ", "'": "as", "s": " "}, corpus="at at's")
+    assert set(babbler.sample("at'", count=20, length=2, seed=0)) == {"s "}
+
+
 def test_a_name_keeps_its_capital():
     babbler = chain({"\n": "Aa", " ": "Aa", "A": "n", "a": "n", "n": "n "}, corpus="Ann an")
     assert set(babbler.sample(length=400, seed=0)[0].split()[:-1]) == {"Ann", "an", "An"}

@@ -65,6 +65,12 @@ def test_the_command_prints_one_stanza(cli, path, phones, options, scheme, sylla
     assert_form(ran.out.strip(), scheme, syllables, phones)
 
 
+def test_a_stanza_ends_with_a_stop_where_the_corpus_seldom_does():
+    texts = [re.sub("[,.;!]", "", poem) + "." * (number < 2) for number, poem in enumerate(poems())]
+    stanzas = counted_model(texts).sample(count=4, rhyme="AA", syllables=8, seed=1)
+    assert [stanza[-1] for stanza in stanzas] == ["."] * 4
+
+
 def test_a_seed_repeats_a_stanza(cli, path):
     first, again, other = (cli("sample", path, "--rhyme", "AA", "--seed", seed).out for seed in (1, 1, 2))
     assert first == again != other
