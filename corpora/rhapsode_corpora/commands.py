@@ -107,9 +107,8 @@ def grid(
     """
     if not 1 <= words <= _GRID_WORDS:
         raise UsageError(f"--words {words} cannot be drawn. Choose from 1 to {_GRID_WORDS}.")
-    if output.suffix.lower() != ".png" or (
-        output.exists() and not on_disk(output).head.startswith(b"\x89PNG")
-    ):
+    would_destroy = output.exists() and not on_disk(output).head.startswith(b"\x89PNG")
+    if output.suffix.lower() != ".png" or would_destroy:
         raise UsageError(f"{output} is not a PNG picture. Give --output a name that ends in .png.")
     chosen = _piped_sample() if sources in ((), ("-",)) else _chosen(read(sources, options), document)
     pattern = repetition.pattern(chosen, words)

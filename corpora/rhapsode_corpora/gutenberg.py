@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from rhapsode_corpora import verse
-from rhapsode_corpora.blocks import Block, Shape, blocks_of
+from rhapsode_corpora import book_poems
+from rhapsode_corpora.book_blocks import Block, Shape, blocks_of
 from rhapsode_corpora.documents import Document, Kind, Tally
 
 _END = re.compile(r"^[* ]{0,9}END OF (?:THE |THIS )?(?:PROJECT GUTENBERG|THIS ETEXT)", re.M | re.I)
@@ -24,18 +24,23 @@ def read_book(text: str, start: int, kind: Kind | None, tally: Tally) -> Iterato
     blocks = _without_credits(blocks_of(rest[marker.end() if marker else 0 : end.start() if end else None]))
     tally.left_out["Project Gutenberg headers and licences"] += 1
 
-    if kind != "prose":
-        if _size(blocks, Shape.VERSE) >= _VERSE_SHARE * sum(block.size for block in blocks):
-            poems = verse.poems(blocks)
-        else:
-            poems = verse.prose_poems(blocks) or (verse.poems(blocks) if kind in ("verse", "lyrics") else [])
-        if poems:
-            kept = sum(len(poem.stanzas) for poem in poems)
-            rest_count = sum(block.shape not in (Shape.HEADING, Shape.NUMBER) for block in blocks) - kept
-            tally.left_out["paragraphs of contents, prefaces and notes"] += rest_count
-            yield from (Document(poem.text, "verse", author, poem.title) for poem in poems)
-            return
-    yield Document("\n\n".join(block.as_prose() for block in blocks), "prose", author, title)
+    if poems := _poems(blocks, kind):
+        paragraphs = sum(block.shape not in (Shape.HEADING, Shape.NUMBER) for block in blocks)
+        kept = sum(len(poem.stanzas) for poem in poems)
+        tally.left_out["paragraphs of contents, prefaces and notes"] += paragraphs - kept
+        yield from (Document(poem.text, "verse", author, poem.title) for poem in poems)
+    else:
+        yield Document("\n\n".join(block.as_prose() for block in blocks), "prose", author, title)
+
+
+def _poems(blocks: list[Block], kind: Kind | None) -> list[book_poems.Poem]:
+    """None in a book of prose."""
+    if kind == "prose":
+        return []
+    verse = sum(block.size for block in blocks if block.shape is Shape.VERSE)
+    if verse >= _VERSE_SHARE * sum(block.size for block in blocks):
+        return book_poems.poems(blocks)
+    return book_poems.prose_poems(blocks) or (book_poems.poems(blocks) if kind in ("verse", "lyrics") else [])
 
 
 def _field(header: str, name: str) -> str:
@@ -50,7 +55,3 @@ def _without_credits(blocks: list[Block]) -> list[Block]:
         if not any("Project Gutenberg" in line for line in block.lines)
         and not (index < _OPENING_BLOCKS and _CREDIT.match(block.lines[0]))
     ]
-
-
-def _size(blocks: list[Block], shape: Shape) -> int:
-    return sum(block.size for block in blocks if block.shape is shape)

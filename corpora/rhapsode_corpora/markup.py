@@ -5,7 +5,7 @@ import re
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from rhapsode.errors import CorpusError
-from rhapsode_corpora.cleaning import GAP
+from rhapsode_corpora.post_cleaning import GAP
 
 _PARAGRAPHS = frozenset(
     ("p", "div", "blockquote", "pre", "ul", "ol", "table", "h1", "h2", "h3", "h4", "h5", "h6")
@@ -65,7 +65,8 @@ def _is_reference(node: LexborNode) -> bool:
         return True
     if node.tag != "a":
         return False
-    # Other servers let a link carry words of the sentence.
-    return ("mention" in classes and "hashtag" not in classes) or bool(
+    if "mention" in classes and "hashtag" not in classes:
+        return True
+    return bool(
         re.match(r"@|\S+[./]\S+$", node.text())
-    )
+    )  # Other servers let a link carry words of the sentence.

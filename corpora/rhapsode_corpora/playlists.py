@@ -18,9 +18,9 @@ from rhapsode.errors import CorpusError, SetupError, UsageError
 from rhapsode.text import normalise
 from rhapsode.units import words
 from rhapsode_corpora.builtin import cache_folder
-from rhapsode_corpora.cleaning import clean_lyrics
 from rhapsode_corpora.documents import counted
 from rhapsode_corpora.files import printable
+from rhapsode_corpora.lyrics_cleaning import clean_lyrics
 from rhapsode_corpora.stats import song_figures
 
 # `lyrics` is NULL until Genius has been asked, and empty when it had none.

@@ -25,7 +25,7 @@ _PRIVATE_NAMES = {
     "passwords or keys": re.compile(r"^credentials\.(?:py|json)|^id_(?:rsa|ecdsa|ed25519)|\.pem$"),
     "mail": re.compile(r"\.(?:mbox|eml)$"),
 }
-_TWEETS = re.compile(r"tweets?(?:-part\d+)?\.js")
+_POSTS = re.compile(r"outbox\.json|tweets\.csv|tweets?(?:-part\d+)?\.js")
 # The folders that come with an archive, of today's layout and of X's two older ones.
 _ARCHIVE_FOLDERS = re.compile(r"assets|media_attachments|\w+_media|css|js|lib|img")
 _ARCHIVE_PAGES = ("your archive.html", "index.html")
@@ -80,7 +80,7 @@ def archive_parts(files: list[File]) -> Callable[[File], bool]:
         folders[file.path.parent].append(file.name)
     roots, x_data = set(), set()
     for folder, names in folders.items():
-        if "outbox.json" in names or "tweets.csv" in names or any(map(_TWEETS.fullmatch, names)):
+        if any(map(_POSTS.fullmatch, names)):
             roots.add(folder)
         if folder.name == "data" and (folder in roots or "manifest.js" in names):
             roots.add(folder.parent)
@@ -89,11 +89,10 @@ def archive_parts(files: list[File]) -> Callable[[File], bool]:
                 x_data.add(folder)
 
     def is_part(file: File) -> bool:
-        if file.name in ("outbox.json", "tweets.csv") or _TWEETS.fullmatch(file.name):
+        if _POSTS.fullmatch(file.name):
             return False
-        if file.path.parent in roots and (
-            file.name in (*_ARCHIVE_PAGES, "actor.json") or file.suffix == ".js"
-        ):
+        is_page_or_script = file.name in (*_ARCHIVE_PAGES, "actor.json") or file.suffix == ".js"
+        if file.path.parent in roots and is_page_or_script:
             return not holds_tweets(file)
         return any(
             folder in x_data or (folder.parent in roots and _ARCHIVE_FOLDERS.fullmatch(folder.name))
@@ -107,9 +106,8 @@ def objection_to_row(row: Mapping[str, object]) -> str | None:
     """Why a table's row may not be learnt. Tables are often dumps of posts, with the private ones left in."""
     if "visibility" in row and (visibility := str(row["visibility"]).strip().lower()) not in _PUBLIC:
         return _VISIBILITIES.get(visibility, NOT_PUBLIC)
-    if (
-        "attributedto" in row or "cc" in row or isinstance(row.get("to"), list)
-    ) and not is_addressed_to_public(row):
+    is_addressed = "attributedto" in row or "cc" in row or isinstance(row.get("to"), list)
+    if is_addressed and not is_addressed_to_public(row):
         return NOT_PUBLIC
     for column in _AUDIENCES:
         if column in row and (reason := _VISIBILITIES.get(str(row[column]).strip().lower())):

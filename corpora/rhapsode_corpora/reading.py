@@ -7,12 +7,13 @@ from pathlib import Path
 from rhapsode.errors import CorpusError, UsageError
 from rhapsode.text import normalise
 from rhapsode_corpora import builtin
-from rhapsode_corpora.cleaning import clean_lyrics, clean_post
 from rhapsode_corpora.decoding import TERMINAL_CODE
 from rhapsode_corpora.documents import Corpus, Document, Tally
 from rhapsode_corpora.files import in_folder, on_disk, printable
 from rhapsode_corpora.formats import Reader
+from rhapsode_corpora.lyrics_cleaning import clean_lyrics
 from rhapsode_corpora.options import ReadOptions
+from rhapsode_corpora.post_cleaning import clean_post
 
 _DEFAULTS = ReadOptions()
 

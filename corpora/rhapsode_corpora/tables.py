@@ -1,7 +1,6 @@
 """Rows to documents, whatever kind of file held the table."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -11,10 +10,10 @@ from itertools import chain, islice
 from rhapsode.errors import CorpusError
 from rhapsode.text import normalise
 from rhapsode_corpora import columns, dates, privacy
-from rhapsode_corpora.cleaning import unescape_tweet
 from rhapsode_corpora.documents import Document, Kind, Tally, Unreadable
 from rhapsode_corpora.files import printable
 from rhapsode_corpora.options import ReadOptions
+from rhapsode_corpora.post_cleaning import unescape_tweet
 
 Row = Mapping[str, object]  # by the keys of its columns
 
@@ -23,21 +22,13 @@ _SAMPLED_RECORDS = 1000
 _LISTED_COLUMNS = 30
 _OF_TWEETS = {"tweet", "tweets", "tweetid", "tweettext", "fulltext", "retweetcount", "retweetedstatusid"}
 _OF_TWEETS |= {"inreplytostatusid", "inreplytouserid", "edithistorytweetids"}
+_OF_SONGS = {"lyrics", "lyric", "artist", "artistname"}
+_OF_SONGS |= {"song", "songname", "songtitle", "songtext", "songlyrics"}
 _MISSING = ("NaN", "nan", "NA", "N/A", "#N/A", "NULL", "null", "\\N")  # as other programs write an empty cell
 _BREAK_TAG = re.compile(r"<br ?/?>\r?\n?", re.IGNORECASE)
 _KINDS: dict[Kind, set[str]] = {
     "posts": _OF_TWEETS | {"toot", "post", "posts", "visibility", "spoilertext"},
-    "lyrics": {
-        "lyrics",
-        "lyric",
-        "song",
-        "artist",
-        "artistname",
-        "songname",
-        "songtitle",
-        "songtext",
-        "songlyrics",
-    },
+    "lyrics": _OF_SONGS,
     "verse": {"poem", "poems", "poemtext", "poet", "verse"},
 }
 
@@ -126,16 +117,8 @@ class _Layout:
         )
         of_tweets = bool(keys & _OF_TWEETS) or name.lower().endswith("tweets.csv")
         kind: Kind = "posts" if of_tweets else next((kind for kind in _KINDS if keys & _KINDS[kind]), "prose")
-        wanted = defaultdict(set)
-        for condition in options.where:
-            column, _, value = condition.partition("=")
-            key = columns.key(column)
-            if key not in keys:  # artist=ABBA also fits a table that says artist_name.
-                key = author if key in columns.AUTHOR else title if key in columns.TITLE else ""
-            if not key:
-                raise CorpusError(f"{name} has no column '{column}' for --where. It has: {_listed(header)}.")
-            wanted[key].add(_comparable(value))
-        return cls(name, columns.key(heading), author, title, when, kind, of_tweets, dict(wanted), heading)
+        wanted = _wanted(name, header, options.where, author, title)
+        return cls(name, columns.key(heading), author, title, when, kind, of_tweets, wanted, heading)
 
     def documents(self, rows: Iterable[Row], options: ReadOptions, tally: Tally) -> Iterator[Document]:
         tally.columns.add(printable(self.text_heading))
@@ -177,6 +160,22 @@ class _Layout:
 
             return post_text(text)
         return unescape_tweet(text) if self.of_tweets else text
+
+
+def _wanted(
+    name: str, header: list[str], where: Iterable[str], author: str, title: str
+) -> dict[str, set[str]]:
+    """The values that --where admits, by the keys of their columns."""
+    wanted: dict[str, set[str]] = {}
+    for condition in where:
+        column, _, value = condition.partition("=")
+        key = columns.key(column)
+        if key not in map(columns.key, header):  # artist=ABBA also fits a table that says artist_name.
+            key = author if key in columns.AUTHOR else title if key in columns.TITLE else ""
+        if not key:
+            raise CorpusError(f"{name} has no column '{column}' for --where. It has: {_listed(header)}.")
+        wanted.setdefault(key, set()).add(_comparable(value))
+    return wanted
 
 
 def _with_lines(text: str) -> str:

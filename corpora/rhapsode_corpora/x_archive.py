@@ -7,11 +7,11 @@ from datetime import date, datetime
 from typing import Any
 
 from rhapsode_corpora import dates, privacy
-from rhapsode_corpora.cleaning import clean_post, unescape_tweet
 from rhapsode_corpora.documents import Document, Tally, Unreadable
 from rhapsode_corpora.files import File
 from rhapsode_corpora.json_files import records
 from rhapsode_corpora.options import ReadOptions
+from rhapsode_corpora.post_cleaning import clean_post, unescape_tweet
 
 Record = dict[str, Any]
 
@@ -65,11 +65,7 @@ def read_tweets(
     for number, post in posts:
         if number in superseded:
             tally.left_out["earlier versions of edited posts"] += 1
-        elif (
-            had_circle
-            and not options.circle_era
-            and _CIRCLE_FIRST <= (post.date or _CIRCLE_FIRST) <= _CIRCLE_LAST
-        ):
+        elif had_circle and not options.circle_era and _may_be_of_circle_era(post):
             tally.left_out[_CIRCLE] += 1
         else:
             yield post
@@ -95,6 +91,10 @@ def _is_for_circle(tweet: Record) -> bool:
     return any("trusted_friends" in f"{key} {tweet[key]}" for key in _CIRCLE_KEYS if tweet.get(key))
 
 
+def _may_be_of_circle_era(post: Document) -> bool:
+    return post.date is None or _CIRCLE_FIRST <= post.date <= _CIRCLE_LAST
+
+
 def _objection(tweet: Record, text: str) -> str | None:
     if tweet.get("deleted_at"):
         return privacy.DELETED
@@ -106,9 +106,8 @@ def _objection(tweet: Record, text: str) -> str | None:
 def _versions(tweet: Record) -> list[str]:
     """The ids of an edited post, the current one last."""
     info = _inside(tweet, "edit_info")
-    ids = (
-        _inside(info, "initial") or _inside(info, "edit", "editControlInitial") or _inside(info, "edit")
-    ).get("editTweetIds")
+    edit = _inside(info, "initial") or _inside(info, "edit", "editControlInitial") or _inside(info, "edit")
+    ids = edit.get("editTweetIds")
     return [str(number) for number in ids] if isinstance(ids, list) else []
 
 
@@ -125,9 +124,8 @@ def _whole(text: str, notes: Iterable[str]) -> str:
     """A thread's posts share a second, and a note may outlive its deleted post, so the words must agree."""
     for note in notes:
         opening = _letters(text)[:-1]  # The cut may fall inside a mention or a link.
-        if opening and _letters(note).startswith(
-            opening[: max(_COMPARED_CHARS, len(opening) - _COMPARED_CHARS)]
-        ):
+        compared = opening[: max(_COMPARED_CHARS, len(opening) - _COMPARED_CHARS)]
+        if compared and _letters(note).startswith(compared):
             return note
     return text
 

@@ -9,7 +9,7 @@ import pytest
 
 from corpus_files import learnt, write, zipped
 from rhapsode.text import normalise
-from rhapsode_corpora.cleaning import clean_lyrics
+from rhapsode_corpora.lyrics_cleaning import clean_lyrics
 
 HEADER = ["artist", "song", "link", "text"]
 SONGS = [

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from statistics import median
 
-from rhapsode_corpora.blocks import HYMN_HEAD, WRAP, Block, Shape
+from rhapsode_corpora.book_blocks import HYMN_HEAD, WRAP, Block, Shape
 
 _APPARATUS = re.compile(
     r"(?:(?:the|table of|\w+['’]s|biographical|prefatory|introductory|explanatory|bibliographical) )?"
