@@ -189,20 +189,24 @@ def test_settings_made_for_other_keras_work_change_nothing(cli, tmp_path):
     assert bits(cli, "theirs", "train.txt") == pytest.approx(bits(cli, "usual", "train.txt"), rel=0.02)
 
 
-@pytest.mark.parametrize("library", ["tensorflow", "jax", "numpy"])
-def test_running_out_of_memory_gets_one_line_and_leaves_a_finished_model(cli, monkeypatch, library):
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a limit on memory")
+def test_a_step_too_large_for_the_memory_gets_one_line(cli):
+    write("train.txt", ENGLISH, 100)
+    options = "--width 1024 --batch-size 4096 --context 1024"  # Over 300 GB, in one piece.
+    command = ["sh", "-c", f'ulimit -v 100000000; exec "$0" -m rhapsode train m train.txt {options}']
+    env = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    ran = subprocess.run([*command, sys.executable], env=env, capture_output=True, text=True, check=False)
+    assert ran.returncode == 1 and "out of memory. Lower --batch-size" in ran.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("error", [MemoryError(), RuntimeError("RESOURCE_EXHAUSTED: as JAX has it")])
+def test_running_out_of_memory_later_leaves_a_finished_model(cli, monkeypatch, error):
     from rhapsode_train.nets.learner import Learner
 
-    import tensorflow as tf  # isort: skip  (After `nets`, which starts it quietly.)
-
     def learn(*_):
-        if not Path("m.h5").exists():
-            return 1.0
-        raise {
-            "tensorflow": tf.errors.ResourceExhaustedError(None, None, "OOM when allocating tensor"),
-            "jax": RuntimeError("RESOURCE_EXHAUSTED: Out of memory"),
-            "numpy": MemoryError(),
-        }[library]
+        if Path("m.h5").exists():
+            raise error
+        return 1.0
 
     monkeypatch.setattr(Learner, "learn", learn)
     write("train.txt", ENGLISH, 100)

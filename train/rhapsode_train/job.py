@@ -1,5 +1,6 @@
 """One training job from start to end: prepares the text and the network, runs the loop, says how it went."""
 
+import gc
 import math
 import re
 import time
@@ -74,6 +75,7 @@ def _within_memory() -> Iterator[None]:
         # Keras has no class for this. TensorFlow says it in the name of its own, and JAX in the message.
         if not isinstance(error, MemoryError) and not re.search("(?i)resource_?exhausted", repr(error)):
             raise
+        gc.freeze()  # TensorFlow aborts with a double free if the variables of the failed step are collected.
         raise ModelError(
             "Training ran out of memory. Lower --batch-size, --context, --width or --layers."
         ) from None
