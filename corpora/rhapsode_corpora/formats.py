@@ -19,7 +19,7 @@ _PAPERWORK = re.compile(
     r"(?:readme|licen[cs]e|copying)(?:\.\w+)?|makefile"
     r"|.*\.(?:js|css|py|sh|bat|toml|ya?ml|ini|cfg|conf|env|key|service|lock|log|map)(?:\.bak|~)?"
 )
-_NUL_BETWEEN_SENTENCES = re.compile(r"\0(?<=[.!?…\"”]\0)")  # as `sample -0` writes them
+_NUL_BETWEEN_SENTENCES = re.compile(r"\0(?<=[.!?…\"”]\0)(?!\0*[\r\n])")  # as `sample -0` writes them
 _LAID_OUT = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".ppt", ".pptx", ".odp", ".epub", ".mobi")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 

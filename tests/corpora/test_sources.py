@@ -232,6 +232,7 @@ def test_repetition_counts_words_in_any_script():
         *((text, text) for text in ("Body,mind and soul are one.\nSo, on.", 'It read "visibility": low.')),
         ("A wet day.\n" + "\0" * 500, "A wet day."),
         ("One day.\0Two days.\0", "One day.\nTwo days."),
+        ("One day.\0\0\nTwo days.", "One day.\nTwo days."),
     ],
 )
 def test_short_plain_text_is_taken_for_nothing_else(corpus, saved, meant):
