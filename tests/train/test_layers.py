@@ -20,18 +20,23 @@ CASES = [(name, encoding, {}) for name, preset in PRESETS.items() for encoding i
 ]
 
 
-@pytest.mark.parametrize(("preset", "encoding", "changes"), CASES)
-def test_numpy_gives_the_logits_that_keras_gives(preset, encoding, changes):
+def built(preset, encoding, changes):
     from rhapsode_train.nets.learner import Learner
     from rhapsode_train.nets.part import Context
 
-    recipe, rng = choose(preset, encoding, Overrides(), None), np.random.default_rng(0)
+    recipe = choose(preset, encoding, Overrides(), None)
     settings = settings_for(recipe, Scale(len(TEXT), 60, encoding), resuming=False)
     settings = replace(settings, width=12, context=5, batch_size=16, **changes)
     plan = plan_for(recipe, settings, TEXT, "")
-    size, ids = len(plan.encoding.pieces), plan.encoding.encode(TEXT)
-    context = Context(plan.encoding, settings, np.full(size, 1 / size), rng)
-    learner = Learner(plan.layers, plan.window, context)
+    size = len(plan.encoding.pieces)
+    context = Context(plan.encoding, settings, np.full(size, 1 / size), np.random.default_rng(0))
+    return plan, context, Learner(plan.layers, plan.window, context)
+
+
+@pytest.mark.parametrize(("preset", "encoding", "changes"), CASES)
+def test_numpy_gives_the_logits_that_keras_gives(preset, encoding, changes):
+    plan, context, learner = built(preset, encoding, changes)
+    rng, ids = context.rng, plan.encoding.encode(TEXT)
     for part in context.parts:  # Some weights start at zero, where a mistake would not show.
         for variable in part.trainable_weights:
             variable.assign(variable + rng.normal(0, 0.2, variable.shape).astype("float32"))
@@ -46,6 +51,13 @@ def test_numpy_gives_the_logits_that_keras_gives(preset, encoding, changes):
         theirs = learner.logits(batch)
         assert theirs.std() > 0.1
         np.testing.assert_allclose(np.concatenate(ours, 1)[:, -theirs.shape[1] :], theirs, atol=2e-3)
+
+
+@pytest.mark.parametrize("cell", ["coupled", "rnn", "gru", "lstm"])
+def test_soap_has_a_basis_for_the_input_the_recurrence_and_the_output(cell):
+    *_, learner = built("default", "features", {"cell": cell})
+    squares = [each for each in learner.optimiser_state().values() if each.ndim == 2]
+    assert [len(each) for each in squares if np.array_equal(each, np.eye(len(each)))] == [128, 12, 12]
 
 
 def test_the_coupled_cells_gradient_is_the_slope_of_its_numpy_twin():

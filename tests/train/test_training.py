@@ -190,9 +190,12 @@ def test_settings_made_for_other_keras_work_change_nothing(cli, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a limit on memory")
-def test_a_step_too_large_for_the_memory_gets_one_line(cli):
+@pytest.mark.parametrize("dropout", [0, 0.1])
+def test_a_step_too_large_for_the_memory_gets_one_line(cli, dropout):
     write("train.txt", ENGLISH, 100)
-    options = "--width 1024 --batch-size 4096 --context 1024"  # Over 300 GB, in one piece.
+    options = (
+        f"--width 1024 --batch-size 4096 --context 1024 --dropout {dropout}"  # Over 300 GB, in one piece.
+    )
     command = ["sh", "-c", f'ulimit -v 100000000; exec "$0" -m rhapsode train m train.txt {options}']
     env = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
     ran = subprocess.run([*command, sys.executable], env=env, capture_output=True, text=True, check=False)

@@ -18,8 +18,10 @@ class Dropping(keras.layers.Layer):  # type: ignore[misc]
     def call(self, x: Tensor, training: bool = False) -> Tensor:
         if not (training and self.rate):
             return x
+        if (size := math.prod(x.shape)) >= 2**31:
+            raise MemoryError("Too many numbers for 32-bit places: 8 GB for each copy of one layer's output.")
         start = keras.random.randint((), 0, 2**30, seed=self.seeds)
-        noise = ops.arange(math.prod(x.shape), dtype="int32") + start
+        noise = ops.arange(size, dtype="int32") + start
         for odd in _MULTIPLIERS:
             noise = ops.bitwise_xor(noise, ops.bitwise_right_shift(noise, 15)) * odd
         kept = ops.reshape(noise >= int((self.rate - 0.5) * 2**32), x.shape)

@@ -15,6 +15,7 @@ from rhapsode_train.nets.part import Tensor
 
 _MOMENTUM, _MEMORY, _COVARIANCE_MEMORY = 0.85, 0.98, 0.95
 _OBSERVE_EVERY, _TURN_EVERY = 4, 64  # Steps.
+_KERNELS = "kernel", "recurrent", "recurrent_kernel"  # The last is what Keras's own cells call theirs.
 
 
 class Soap(keras.optimizers.Optimizer):  # type: ignore[misc]
@@ -25,7 +26,7 @@ class Soap(keras.optimizers.Optimizer):  # type: ignore[misc]
         self.bases: list[Any] = []
         self.turned: dict[int, int] = {}  # From a kernel's place among the variables to its basis's.
         for index, variable in enumerate(variables):
-            if variable.name in ("kernel", "recurrent"):
+            if variable.name in _KERNELS:
                 self.turned[index] = len(self.bases)
                 square = (variable.shape[0],) * 2
                 self.covariances.append(self.add_variable(square, "zeros"))
