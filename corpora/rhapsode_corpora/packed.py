@@ -106,12 +106,10 @@ def _tar_members(file: File, stream: IO[bytes], allowance: limits.Allowance) -> 
     """One pass, keeping what may be text: a compressed tar has no index to come back by."""
 
     class Header(tarfile.TarInfo):
-        @classmethod
-        def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> "Header":
-            # Here rather than in the loop below, which never sees the headers that hold long names.
-            header = super().frombuf(buf, encoding, errors)
-            allowance.spend(0 if header.isreg() else header.size)
-            return header
+        def _proc_member(self, archive: tarfile.TarFile) -> Any:
+            # tarfile's hook for subclasses. The loop below never sees the headers that hold long names.
+            allowance.spend(0 if self.isreg() else self.size)
+            return super()._proc_member(archive)  # type: ignore[misc]
 
     with tarfile.open(fileobj=stream, mode="r:", tarinfo=Header) as archive:
         for info in archive:

@@ -48,7 +48,9 @@ class Ledger:
             if not self.path.exists():
                 self._create()
             self._inode = self.path.stat().st_ino
-            self._db = sqlite3.connect(self.path, patience, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                self.path, timeout=patience, isolation_level=None, check_same_thread=False
+            )
         self._db.row_factory = sqlite3.Row
         try:
             self._check_format()
