@@ -7,15 +7,14 @@ from functools import lru_cache
 import regex
 
 from rhapsode.encodings import Encoding
-from rhapsode.fingerprints import Fingerprints
+from rhapsode.fingerprints import LOOK_BACK, Fingerprints
 from rhapsode.sampler import GO_ON, Verdict
 from rhapsode.text import BOUNDARY, DOCUMENT_BREAK
 from rhapsode.units import VERSE_NUMBER, WORD
 
 _ATTEMPTS = 12  # At one sentence. A model that fails so often has its corpus by heart, and its sample ends.
-_LOOK_BACK = 400  # Tokens that the copy check is shown before the new ones.
 _ENDS_UNIT = regex.compile(rf"[\n{BOUNDARY}\p{{STerm}}…]")
-# From the last token checked on: a stop and a line end, or a verse number. That is two checks in three.
+# From the last character checked on: a stop and a line end, or a verse number. That is two checks in three.
 _NOTHING_NEW = re.compile(r"[.?!]\s+|\n+\d{1,3}\.")
 _LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
 _APOSTROPHES = ("'", "’")
@@ -73,17 +72,20 @@ class TextDraft:
         self._rules, self._pieces, self._spells = rules, rules.encoding.pieces, spells
         self._joins = None if rules.encoding.joins_plainly else rules.encoding.follows
         self._ids, self._seed_tokens = list(seed), len(seed)
-        self._line = 0  # The first token of the line being written, or an earlier one.
+        self._passed = ""  # The end of what has passed the copy check.
+        self._line = rules.printed(
+            seed
+        )  # What is settled of the line being written, and perhaps more before.
         self.copies = self.originals = 0  # Sentences and lines, of all that were drawn.
         self._spaced = spaced  # The seed ended in a space, which belongs to the next token.
         self._length, self._asked_temperature = length, temperature
-        self._word = "" if spaced else rules.open_word(rules.printed(seed))
+        self._word = "" if spaced else rules.open_word(self._line)
         self._room = length + spaced  # Characters still to write, if the pieces join plainly.
         self._due, self._must = "", False  # What the next tokens spell: always, or if they open with a digit.
         if spaced:
             self._due, self._must = " ", True
         else:
-            self._count_on(rules.printed(seed))
+            self._count_on(self._line)
         self._settle()
 
     def text(self) -> str:
@@ -103,7 +105,7 @@ class TextDraft:
         self._ids.append(token)
         self._room -= len(piece)
         if self._room <= 0 and len(self.text()) == self._length:
-            return self.rewind() if self._has_copied("\n") else Verdict.FINISH
+            return self.rewind() if self._has_copied(f"{self._fresh()}\n") else Verdict.FINISH
         return self._end_unit() if self._rules.ends_unit[token] else GO_ON
 
     def _takes_as_due(self, piece: str) -> bool:
@@ -116,13 +118,23 @@ class TextDraft:
         return True
 
     def _end_unit(self) -> Verdict:
-        if self._has_copied(""):
+        fresh = self._fresh()
+        if self._has_copied(fresh):
             return self.rewind()
-        if self._pieces[self.last].endswith("\n"):
-            self._count_on(self._rules.printed(self._ids[self._line :]))
-            self._line = len(self._ids)
+        self._passed = (self._passed + fresh)[-LOOK_BACK:]
+        self._line += fresh
+        if self._line.endswith("\n"):
+            self._count_on(self._line)
+            self._line = ""
         self._settle()
         return Verdict.SETTLE
+
+    def _fresh(self) -> str:
+        """The text since the last place settled. How it is spaced can depend on the token before."""
+        before = self._settled[0] - 1
+        text = self._rules.printed(self._ids[before:])[len(self._rules.printed([self._ids[before]])) :]
+        ends_inside_token = self._room < 0 and self._rules.encoding.joins_plainly
+        return text[: self._room] if ends_inside_token else text
 
     def _count_on(self, text: str) -> None:
         """After a numbered line, the next may go without a number but cannot have a wrong one."""
@@ -131,16 +143,10 @@ class TextDraft:
             self._due = _LAST_NUMBER.sub(lambda number: str(int(number[0]) + 1), found[0])
             self._must = False
 
-    def _has_copied(self, ending: str) -> bool:
-        settled = self._settled[0]
-        if _NOTHING_NEW.fullmatch(self._rules.printed(self._ids[settled - 1 :])):
+    def _has_copied(self, fresh: str) -> bool:
+        if _NOTHING_NEW.fullmatch(self._passed[-1:] + fresh):
             return False
-        first = max(self._seed_tokens, settled - _LOOK_BACK)
-        passed = len(self._rules.printed(self._ids[first:settled]))
-        text = self._rules.printed(self._ids[first:])
-        if self._room < 0 and self._rules.encoding.joins_plainly:
-            text = text[: self._room]  # The sample ends inside its last token.
-        copied = self._rules.fingerprints.first_leak(text + ending, passed) is not None
+        copied = self._rules.fingerprints.first_leak(self._passed + fresh, len(self._passed)) is not None
         self.copies += copied
         self.originals += not copied
         return copied

@@ -3,6 +3,7 @@
 Model files store these arrays, so a change to how they are made needs a new format version.
 """
 
+import math
 import zlib
 from array import array
 from bisect import bisect_left
@@ -15,14 +16,14 @@ import regex
 from numpy.typing import NDArray
 
 from rhapsode.text import normalise
-from rhapsode.units import STOP, UNSPACED, WORD, Role, fold, role_of, text_start, words
+from rhapsode.units import STOP, UNSPACED, WORD, Role, Span, fold, role_of, text_start, words
 
 __all__ = ["WORD", "Fingerprints", "words"]
 
 # The copy rule: no run of LONG_RUN words, and no run of SHORT_RUN that is over SHARE of its sentence or line.
 SHORT_RUN, LONG_RUN, SHARE = 6, 16, 0.7
 _WIDEST = int((LONG_RUN - 1) / SHARE)  # Words. In anything wider, a run over the share is long as well.
-_LOOK_BACK = 400  # Characters, ample for that many words.
+LOOK_BACK = 400  # Characters, ample for that many words.
 _LONGEST_PREFIX = 40
 
 # Each place in the corpus has a 64-bit key: 34 bits for the six words that start there, then 3 bits for each
@@ -30,8 +31,8 @@ _LONGEST_PREFIX = 40
 # neighbour, the longer the run they share. A collision can only make a run look longer.
 _MIXERS = np.array([pow(0x9E3779B97F4A7C15, n + 1, 2**64) for n in range(SHORT_RUN)], np.uint64)
 _PLACES = np.array([8**n for n in reversed(range(LONG_RUN - SHORT_RUN))], np.uint64)
-_AGREEMENT = np.array([8**n for n in range(LONG_RUN - SHORT_RUN + 1)], np.uint64)
-_HEAD = np.uint64(2**64 - 2**30)
+_TAIL = 8 ** (LONG_RUN - SHORT_RUN)  # Keys that differ by less than this share their first six words.
+_HEAD = np.uint64(2**64 - _TAIL)
 
 _SYMBOL = regex.compile(r"\p{So}")
 
@@ -101,7 +102,7 @@ class Fingerprints:
             return False
         if self._is_line(pieces) or all(map(self._is_line, lines)):
             return True
-        runs = self._run_lengths(pieces)
+        runs = self._runs_in(pieces)
         return any(_overlaps(runs, first, last) for _, first, last in _stretches(pieces))
 
     def first_leak(self, text: str, start: int = 0) -> int | None:
@@ -109,12 +110,12 @@ class Fingerprints:
 
         What ends before `start` has passed already, and an unfinished last sentence is left for later.
         """
-        offset = max(0, start - _LOOK_BACK)
+        offset = max(0, start - LOOK_BACK)
         text, start = text[offset:], start - offset
         pieces = _pieces_reaching(text, start)
         if not pieces:
             return None
-        runs = self._run_lengths(pieces)
+        runs = self._runs_in(pieces)
         for stretch, first, last in _stretches(pieces, start):
             # No post ends with a colon, and "first citizen:" has to be spelt as the corpus has it.
             may_end = not text.endswith(":\n", 0, stretch[-1].end)
@@ -133,22 +134,21 @@ class Fingerprints:
         return [word for word in words(text) if not self.knows_word(word)]
 
     def _is_line(self, pieces: Sequence[_Piece]) -> bool:
-        return _holds(self._lines, " ".join(word for piece in pieces for word in piece.words))
+        found = [*chain.from_iterable(piece.words for piece in pieces)]
+        return len(found) <= LONG_RUN and _holds(self._lines, " ".join(found))
 
-    def _run_lengths(self, pieces: Sequence[_Piece]) -> list[int]:
-        """For each word, the length of the longest run of the corpus that ends on it, or 0 if it is short."""
-        keys = _keys(list(_hashes(chain.from_iterable(piece.words for piece in pieces))))
+    def _runs_in(self, pieces: Sequence[_Piece]) -> list[Span]:
+        """The words from and up to which the corpus has the same run, of SHORT_RUN to LONG_RUN words."""
+        keys = _keys([*_hashes(chain.from_iterable(piece.words for piece in pieces))])
         after = self._runs.searchsorted(keys)
         nearest = np.minimum(*(self._runs.take(at, mode="clip") ^ keys for at in (after - 1, after)))
-        agreed = LONG_RUN - _AGREEMENT.searchsorted(nearest, side="right")
-        ahead: dict[int, int] = {}
-        behind = [0] * len(keys)
-        for first in np.flatnonzero(agreed >= SHORT_RUN).tolist()[::-1]:
+        ends: dict[int, int] = {}
+        [shared] = (nearest < _TAIL).nonzero()
+        for first, difference in zip(shared[::-1].tolist(), nearest[shared[::-1]].tolist(), strict=True):
+            agreed = first + LONG_RUN - math.ceil(difference.bit_length() / 3)
             # Three bits a word often agree by chance, but a real run's tail is a run too.
-            ahead[first] = min(int(agreed[first]), ahead.get(first + 1, SHORT_RUN - 1) + 1, len(keys) - first)
-            for length in range(SHORT_RUN, ahead[first] + 1):
-                behind[first + length - 1] = length
-        return behind
+            ends[first] = min(agreed, ends.get(first + 1, first + SHORT_RUN), len(keys))
+        return list(ends.items())
 
 
 def _hash(text: str) -> int:
@@ -246,9 +246,12 @@ def _stretches(pieces: Sequence[_Piece], start: int = 0) -> Iterator[tuple[Seque
                 yield pieces[first : last + 1], bounds[first], bounds[last + 1]
 
 
-def _overlaps(runs: list[int], first: int, last: int) -> bool:
+def _overlaps(runs: list[Span], first: int, last: int) -> bool:
     """Whether the words from `first` up to `last` break the rule on runs."""
-    if max(runs[first:last]) >= LONG_RUN:
-        return True
-    longest = max(map(min, runs[first:last], range(1, last - first + 1)))
-    return longest >= SHORT_RUN and longest / (last - first) > SHARE
+    for start, end in runs:
+        if end > first:
+            inside = min(end, last) - max(start, first)
+            is_long = end - start >= LONG_RUN and end <= last
+            if is_long or (inside >= SHORT_RUN and inside / (last - first) > SHARE):
+                return True
+    return False

@@ -5,6 +5,7 @@ That is why a sample that passed the one cannot be cut into a copy by the other.
 """
 
 import enum
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import accumulate
@@ -19,6 +20,7 @@ _SPELT = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]][[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPAC
 UNSPACED = regex.compile(f"[{_UNSPACED}]")
 # Letters and digits, with apostrophes inside. In a script without spaces each character is a word.
 WORD = regex.compile(rf"{_SPELT}(?:['’]{_SPELT})*|[\p{{L}}\p{{N}}]\p{{M}}*", regex.V1)
+_ASCII_WORD = re.compile("[a-z0-9]+(?:'[a-z0-9]+)*")  # The same on folded ASCII, in a quarter of the time.
 
 # Where a sentence may end: a stop, what closes round it, any emoji, and the space before the next.
 STOP = regex.compile(
@@ -84,7 +86,8 @@ def fold(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """The words of a text, folded."""
-    return WORD.findall(fold(text))
+    folded = fold(text)
+    return (_ASCII_WORD if folded.isascii() else WORD).findall(folded)
 
 
 def spoken_words(text: str) -> list[str]:
