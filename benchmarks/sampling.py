@@ -33,7 +33,7 @@ def beside_markovify(corpora: list[Texts]) -> None:
             partial(_sentences, chain),
             partial(_sentences, compiled),
         )
-        rounds = [list(map(speed_of, writers)) for _ in range(3)]  # In turn, so all meet the same load.
+        rounds = [list(map(speed_of, writers)) for _ in range(5)]  # In turn, so all meet the same load.
         ours, peer, faster = map(statistics.median, zip(*rounds, strict=True))
         cold = run("rhapsode", "compose", path, times=5)
         return [

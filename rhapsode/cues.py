@@ -34,7 +34,7 @@ def _hash_grams(layer: Layer, ids: Ids, memory: Ids) -> tuple[Ids, Ids]:
 
 
 def _add_grams(layer: Layer, x: Array, buckets: Ids) -> Array:
-    result: Array = x + layer.weights["table"][buckets].sum(-2)
+    result: Array = x + layer.weights["table"].take(buckets.transpose(2, 0, 1), 0).sum(0)
     return result
 
 

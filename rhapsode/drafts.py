@@ -1,7 +1,7 @@
 """A sample as it grows: it spells as the corpus does, counts its verses, and takes back copies."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import regex
@@ -27,7 +27,7 @@ class Rules:
     def __init__(self, encoding: Encoding, fingerprints: Fingerprints, *, counts: bool) -> None:
         self.encoding, self.fingerprints = encoding, fingerprints
         self.counts = counts and encoding.joins_plainly
-        self.ends_unit = [bool(_ENDS_UNIT.search(piece)) for piece in encoding.pieces]
+        self.unit_ends = {token for token, piece in enumerate(encoding.pieces) if _ENDS_UNIT.search(piece)}
         self.spell = lru_cache(1 << 13)(self._spell)
 
     def _spell(self, word: str, piece: str) -> str | None:
@@ -63,13 +63,13 @@ class Rules:
 class TextDraft:
     """Continues `seed`, which the network has read but for its last token, for `length` characters."""
 
-    last: int
     temperature: float
 
     def __init__(
         self, rules: Rules, seed: list[int], *, spaced: bool, length: int, temperature: float, spells: bool
     ) -> None:
-        self._rules, self._pieces, self._spells = rules, rules.encoding.pieces, spells
+        self._rules, self._pieces, self._unit_ends = rules, rules.encoding.pieces, rules.unit_ends
+        self._spell: Callable[[str, str], str | None] = rules.spell if spells else lambda word, piece: ""
         self._joins = None if rules.encoding.joins_plainly else rules.encoding.follows
         self._ids, self._seed_tokens = list(seed), len(seed)
         self._passed = ""  # The end of what has passed the copy check.
@@ -88,25 +88,32 @@ class TextDraft:
             self._count_on(self._line)
         self._settle()
 
+    @property
+    def last(self) -> int:
+        return self._ids[-1]
+
     def text(self) -> str:
         seed = self._rules.printed(self._ids[: self._seed_tokens])
         return self._rules.printed(self._ids)[len(seed) :].removeprefix(" " * self._spaced)[: self._length]
 
     def offer(self, token: int) -> Verdict:
         piece = self._pieces[token]
-        if piece == "\n" and self._ids[-2:] == [token, token]:
-            return Verdict.REFUSE  # A second blank line would read as the end of a document.
-        if self._joins and not self._joins(self.last, token, after_seed=len(self._ids) == self._seed_tokens):
+        word = self._spell(self._word, piece)
+        if word is None or ((self._due or self._joins or piece == "\n") and not self._takes(token, piece)):
             return Verdict.REFUSE
-        word = self._rules.spell(self._word, piece) if self._spells else ""
-        if word is None or (self._due and not self._takes_as_due(piece)):
-            return Verdict.REFUSE
-        self._word, self.last = word, token
+        self._word = word
         self._ids.append(token)
         self._room -= len(piece)
         if self._room <= 0 and len(self.text()) == self._length:
             return self.rewind() if self._has_copied(f"{self._fresh()}\n") else Verdict.FINISH
-        return self._end_unit() if self._rules.ends_unit[token] else GO_ON
+        return self._end_unit() if token in self._unit_ends else GO_ON
+
+    def _takes(self, token: int, piece: str) -> bool:
+        if piece == "\n" and self._ids[-2:] == [token, token]:
+            return False  # A second blank line would read as the end of a document.
+        if self._joins and not self._joins(self.last, token, after_seed=len(self._ids) == self._seed_tokens):
+            return False
+        return not self._due or self._takes_as_due(piece)
 
     def _takes_as_due(self, piece: str) -> bool:
         if not self._must and not piece[0].isdigit():
@@ -153,12 +160,11 @@ class TextDraft:
 
     def _settle(self) -> None:
         self._settled = (len(self._ids), self._word, self._room, self._due, self._must)
-        self._failures, self.temperature, self.last = 0, self._asked_temperature, self._ids[-1]
+        self._failures, self.temperature = 0, self._asked_temperature
 
     def rewind(self) -> Verdict:
         tokens, self._word, self._room, self._due, self._must = self._settled
         del self._ids[tokens:]
-        self.last = self._ids[-1]
         self._failures += 1
         # A cold model would only write the same again.
         self.temperature = max(self._asked_temperature, 0.4 + 0.05 * self._failures)

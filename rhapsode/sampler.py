@@ -29,8 +29,11 @@ GO_ON = Verdict.GO_ON  # Nearly every token's. Before Python 3.12, looking it up
 
 
 class Draft(Protocol):
-    last: int  # The token for the network to read next.
-    temperature: float
+    temperature: float  # It changes only with a verdict other than GO_ON.
+
+    @property
+    def last(self) -> int:
+        """The token for the network to read next."""
 
     def offer(self, token: int) -> Verdict: ...
 
@@ -41,18 +44,20 @@ class Draft(Protocol):
 def fill(drafts: Sequence[Draft], step: Step, state: State, banned: Ids, top_p: float, dice: Dice) -> None:
     """Offer tokens to each draft until it finishes. `state` has a row for each."""
     settled = [array.copy() for array in state]
+    tokens = np.array([draft.last for draft in drafts])
+    temperatures = np.array([draft.temperature for draft in drafts], np.float32)
     while drafts:
-        logits, state = step(np.array([draft.last for draft in drafts])[:, None], state)
+        logits, state = step(tokens[:, None], state)
         logits = logits[:, 0]
         logits[:, banned] = -np.inf
-        scores = temper(logits, np.array([draft.temperature for draft in drafts], np.float32), top_p)
-        finished = []
-        for row, (draft, token) in enumerate(zip(drafts, draw(scores, dice).tolist(), strict=True)):
-            verdict = draft.offer(token)
-            if verdict is GO_ON:
+        scores = temper(logits, temperatures, top_p)
+        tokens, finished = draw(scores, dice), []
+        for row, token in enumerate(tokens.tolist()):
+            if (verdict := drafts[row].offer(token)) is GO_ON:
                 continue
             if verdict is Verdict.REFUSE:
-                verdict = _offer_others(draft, scores[row], dice)
+                verdict = _offer_others(drafts[row], scores[row], dice)
+            tokens[row], temperatures[row] = drafts[row].last, drafts[row].temperature
             if verdict is Verdict.SETTLE:
                 _copy_row(row, state, settled)
             elif verdict is Verdict.REWIND:
@@ -61,6 +66,7 @@ def fill(drafts: Sequence[Draft], step: Step, state: State, banned: Ids, top_p: 
                 finished.append(row)
         if finished:
             drafts = [draft for row, draft in enumerate(drafts) if row not in finished]
+            tokens, temperatures = np.delete(tokens, finished), np.delete(temperatures, finished)
             state, settled = ([np.delete(array, finished, 0) for array in each] for each in (state, settled))
 
 
