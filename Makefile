@@ -58,6 +58,7 @@ train: $(READY)
 		--minutes "$${MINUTES:-5}" $${ENCODING:+--encoding "$$ENCODING"} \
 		$(if $(call asked,$(RESUME)),--resume) $(if $(call asked,$(FORCE)),--force)
 
+# Not a pipe, so that when the sampling fails its message is the only one.
 tweet: SEEDS = $(if $(MODEL_CS),kralicka,$(if $(MODEL_EN),kjv,seeds.txt))
 tweet: $(READY)
 	@name=$${MODEL_CS:-$${MODEL_EN:-$${MODEL:-kjv}}}; \
@@ -67,7 +68,9 @@ tweet: $(READY)
 				"make train CORPUS=$(if $(MODEL_CS),kralicka,kjv) NAME=$$(basename -- "$$name" .h5)" >&2; \
 			exit 1; \
 		fi; \
-		$(BIN)/train-rnn.py --predict "$$model" $(SEEDS) | $(BIN)/twitter.py --model "$$model"
+		samples=$$(mktemp); trap 'rm "$$samples"' EXIT; \
+		$(BIN)/train-rnn.py --predict "$$model" $(SEEDS) > "$$samples"; \
+		$(BIN)/twitter.py --model "$$model" < "$$samples"
 
 daemon: $(READY)
 	@[ -e rhapsode.toml ] || $(BIN)/rhapsode init

@@ -2,7 +2,10 @@
 
 import re
 
+import regex
+
 from rhapsode.text import normalise
+from rhapsode.units import MENTION
 
 # Closing punctuation after a link belongs to the sentence. So does a bracket that the link did not open.
 _LINK = re.compile(
@@ -10,9 +13,8 @@ _LINK = re.compile(
     r"(?:[^\s<>()\"“”、。，]|\([^\s()]{0,200}\))*(?<![.,;:!?'’])",
     re.IGNORECASE,
 )
-_HANDLE = r"[@＠]\w+(?:[.-]\w+)*(?:@\w+(?:[.-]\w+)+)?"
-_ADDRESSEES = re.compile(rf"\A\s*\.?(?:{_HANDLE}[\s,:]*)+")
-_MENTION = re.compile(rf"(?<![A-Za-z0-9_]){_HANDLE}(?:['’]s\b)?")
+_ADDRESSEES = regex.compile(rf"\A\s*\.?(?:{MENTION.pattern}[\s,:]*)+")
+_MENTION = regex.compile(rf"{MENTION.pattern}(?:['’]s\b)?")
 GAP = "\ufffc"  # Where a mention or a link stood, until the punctuation round it is closed up.
 _OPENING_GAP = re.compile(rf"^(?:{GAP}[ ,:]*)+", re.MULTILINE)
 _BRACKETED_GAP = re.compile(rf"[(\[<] ?(?:{GAP}[ ,]*)+[)\]>]")
