@@ -37,6 +37,8 @@ class Bot:
         self._candidates_uptime = -math.inf
         if not config.replies:
             routes.stop_listening(ledger, self.owner)
+        if not config.review:  # The owner may have mended the settings or the install.
+            slots.retry_first(ledger, config)
 
     def step(self, *, once: bool = False) -> float:
         """Open the slot that is due, if any. Returns the seconds until the next."""

@@ -13,7 +13,7 @@ from rhapsode_bot import services
 from rhapsode_bot.config import CONFIG, LEDGER, BotConfig, Config, config_file, load_config
 from rhapsode_bot.credentials import read_credentials
 from rhapsode_bot.guards import REPEAT, Guards
-from rhapsode_bot.ledger import Ledger, deliveries, posts
+from rhapsode_bot.ledger import Ledger, deliveries, posts, slots
 from rhapsode_bot.ledger.posts import Delivery, Entry, Reply
 from rhapsode_bot.lengths import Limit
 from rhapsode_bot.terms import Terms, too_long
@@ -91,6 +91,7 @@ class Desk:
             _refuse(self._repeat(text, owner, generated))
             post = posts.add(self.ledger, owner, text, "queued", generated=generated)
             posts.choose(self.ledger, post, config.post_to)
+            slots.retry_first(self.ledger, config)
         return self.get(post)
 
     def approve(self, post: int) -> Entry:
@@ -105,6 +106,8 @@ class Desk:
             _refuse(self._repeat(entry.text, entry.owner, other_than=post))
             if entry.stage != "queued" or not entry.chosen:
                 posts.choose(self.ledger, post, _targets(entry, config))
+            if config and not entry.reply:
+                slots.retry_first(self.ledger, config)
         return self.get(post)
 
     def edit(self, post: int, text: str) -> Entry:

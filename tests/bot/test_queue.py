@@ -205,3 +205,9 @@ def test_no_secret_reaches_the_log_the_status_or_the_ledger(cli, folder, server,
     shown = log + cli("status", "--json").out + (folder / "rhapsode.db").read_bytes().decode("latin-1")
     secrets = [value for key, value in server.credentials.items() if not key.endswith(("server", "handle"))]
     assert not [secret for secret in secrets if secret in shown]
+
+
+def test_queuing_says_when_the_post_can_go_and_what_sends_it(cli):
+    cli("run", "--once")
+    slot = cli("status").out.partition("next slot")[2].splitlines()[0].strip()
+    assert f"next slot is at {slot}. No daemon is running" in cli("queue", "add", "Good morning.").err

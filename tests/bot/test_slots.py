@@ -142,6 +142,28 @@ def test_under_review_only_approved_posts_go_out_and_candidates_are_kept_up(stag
     stage.desk.reject(second.id)
     stage.desk.approve(third.id)
     assert stage.health().problems == ()
-    assert stage.times_of_posts(mastodon, 4 * HOUR) == [HOUR / 2, 1.5 * HOUR]
+    assert stage.times_of_posts(mastodon, 4 * HOUR) == [0, HOUR]
     assert mastodon.texts == ["Better words.", third.text]
     assert stage.health().bots[0].candidates == 5
+
+
+def test_only_a_bots_first_approval_is_posted_at_once(stage, mastodon):
+    stage.set_up(mastodon, review=True).run(60)
+    first, second, *_ = stage.desk.waiting()
+    stage.desk.approve(first.id)
+    assert stage.times_of_posts(mastodon, 1.5 * HOUR) == [0]
+    stage.desk.approve(second.id)
+    assert stage.times_of_posts(mastodon, HOUR) == [HOUR / 2]
+
+
+def test_a_cron_bots_first_approval_waits_for_its_time(stage, mastodon):
+    stage.set_up(mastodon, review=True, every=None, cron="0 * * * *").run(HOUR + 1)
+    stage.desk.approve(stage.desk.waiting()[0].id)
+    due = HOUR - stage.clock.now() % HOUR
+    assert stage.times_of_posts(mastodon, HOUR) == [pytest.approx(due, abs=1)]
+
+
+def test_a_new_bot_that_could_write_nothing_posts_as_soon_as_it_is_mended(stage, mastodon):
+    (stage.folder / "model.h5").write_text("Turnips are all that it says.")
+    stage.set_up(mastodon, banned_words=["turnips"]).run(60)
+    assert stage.set_up(mastodon).times_of_posts(mastodon, 60) == [0]

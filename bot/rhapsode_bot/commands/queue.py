@@ -7,8 +7,10 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from rhapsode.console import say
+from rhapsode_bot.clock import spoken
 from rhapsode_bot.config import CONFIG
-from rhapsode_bot.desk import Verdict, open_desk
+from rhapsode_bot.desk import Desk, Verdict, open_desk
+from rhapsode_bot.health import examine
 from rhapsode_bot.ledger.posts import Entry
 from rhapsode_bot.logs import one_line
 
@@ -49,16 +51,19 @@ def add(text: Text, /, *, bot: BotOption = None, config: ConfigOption = CONFIG) 
     """Queue a post of your own for the next free slot, and print its number."""
     with open_desk(config) as desk:
         entry = desk.add(text, bot)
-    print(entry.id)
-    _tell_queued(entry)
+        print(entry.id)
+        _tell_queued(entry)
+        _tell_when(desk, [entry])
 
 
 @app.command(sort_key=2)
 def approve(ids: PostIds, /, *, bot: BotOption = None, config: ConfigOption = CONFIG) -> None:
     """Let candidates go out, one a slot."""
     with open_desk(config) as desk:
-        for entry in [desk.get(post, bot) for post in ids]:
+        entries = [desk.get(post, bot) for post in ids]
+        for entry in entries:
             _tell_queued(desk.approve(entry.id))
+        _tell_when(desk, entries)
 
 
 @app.command(sort_key=3)
@@ -121,6 +126,15 @@ def _tell_queued(entry: Entry) -> None:
         say(f"Post {entry.id} is queued for {', '.join(each.service for each in entry.deliveries)}.")
     else:
         say(f"Post {entry.id} is queued. {entry.bot} has no post_to, so its slot will only rehearse it.")
+
+
+def _tell_when(desk: Desk, entries: list[Entry]) -> None:
+    health, names = examine(desk.config, desk.ledger), {entry.bot for entry in entries if not entry.reply}
+    for bot in health.bots:
+        if bot.name in names:
+            when = spoken(bot.next_slot.timestamp(), bot.next_slot.tzinfo)
+            sender = "" if health.alive else " No daemon is running: `rhapsode run` sends the queue."
+            say(f"{bot.name} posts one a slot, and its next slot is at {when}.{sender}")
 
 
 def _heading(entry: Entry) -> str:

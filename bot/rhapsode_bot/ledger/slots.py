@@ -11,6 +11,7 @@ from rhapsode_bot.ledger.database import Ledger
 from rhapsode_bot.ledger.deliveries import Job
 from rhapsode_bot.ledger.posts import CHOSEN_AND_UNCLAIMED, Entry
 from rhapsode_bot.ledger.routes import Route
+from rhapsode_bot.schedule import Every
 
 NOTHING_APPROVED = "no post was approved"
 _REPLY_LIFE = HOUR  # A reply belongs to no slot, so it goes stale by age.
@@ -38,6 +39,17 @@ def move_mark(ledger: Ledger, bot: BotConfig, to: datetime) -> None:
     with ledger.transaction():
         ledger.change(sql, owner, to.timestamp())
         ledger.note(f"{owner} rehearsed", not bot.post_to)
+
+
+def retry_first(ledger: Ledger, bot: BotConfig) -> None:
+    """Make a slot due now for a bot whose slots have all been empty. With `cron` the time of day matters."""
+    owner = posts.owner_of(bot.name)
+    with ledger.transaction():
+        slot = latest(ledger, owner)
+        if not (isinstance(bot.schedule, Every) and slot and slot.trouble):
+            return
+        if not ledger.value("SELECT 1 FROM deliveries WHERE owner = ? AND slot IS NOT NULL LIMIT 1", owner):
+            move_mark(ledger, bot, moment(ledger.now()) - bot.schedule.interval)
 
 
 def model_trouble(ledger: Ledger, owner: str) -> str:
