@@ -14,17 +14,42 @@ _LINK = re.compile(
     re.IGNORECASE,
 )
 _ADDRESSEES = regex.compile(rf"\A\s*\.?(?:{MENTION.pattern}[\s,:]*)+")
-_MENTION = regex.compile(rf"{MENTION.pattern}(?:['’]s\b)?")
-GAP = "\ufffc"  # Where a mention or a link stood, until the punctuation round it is closed up.
+# A model learns a rare word by heart, and would hand these out to strangers.
+_EMAIL = re.compile(r"(?<![\w@＠.+-])\w[\w.+-]*+@[\w-]++(?:\.[\w-]++)+")
+_PHONE = re.compile(
+    r"(?<![\w.,+-])(?!\d{4}-\d\d-\d\d\b|\d\d[.-]\d\d[.-]\d{4}\b)"  # Not a date.
+    r"(?:\+(?=(?:[ ().-]{0,2}\d){8})\d++|(?=\(?(?:[ ().-]{0,2}\d){9})(?:1[ .-])?\(?\d{2,}+|\d{3}(?=-\d{4}\b))"
+    r"(?:[ ().-]{1,2}\d++)*+"
+)
+_TWO_DIGITS = re.compile(r"\d\d")
+# A picture on one server, and its bare name anywhere else.
+_CUSTOM_EMOJI = re.compile(r"(?<![\w:])(?::(?=\d*+[A-Za-z_])\w{2,}+:)++(?![\w:])", re.ASCII)
+GAP = "\ufffc"  # Where a link, a mention or the like stood, until the punctuation round it is closed up.
+_POSSESSIVE_GAP = re.compile(rf"{GAP}['’]s\b")
 _OPENING_GAP = re.compile(rf"^(?:{GAP}[ ,:]*)+", re.MULTILINE)
 _BRACKETED_GAP = re.compile(rf"[(\[<] ?(?:{GAP}[ ,]*)+[)\]>]")
 # Words that only point at a mention or a link, and say nothing without it.
-_POINTS = r"(?:via|cc|h/t|ht|source|link|photo|credit|(?:read |see )?more(?: here| at)?|details)"
+_POINTS = (
+    r"(?:via|cc|h/t|ht|source|link|photo|credit|details"
+    r"|(?:read |see )?more(?: here| at)?|new (?:blog ?)?post)"
+)
+_TAGS = r"(?: #\w++)*+$"
 _POINTER = re.compile(
     rf"[(\[]{_POINTS}:? ?(?:{GAP}[ ,]*)+[)\]]"
-    rf"|(?:(?:^|(?<=[.!?…] )){_POINTS}|(?<!\S)(?:via|cc|h/t)):? ?(?:{GAP}[ ,]*)++\.?$",
+    rf"|(?:(?:^|(?<=[^\w\s,'’] )|(?<= )(?=(?-i:[A-Z][a-z][a-z ]{{2,20}}:))){_POINTS}|(?<!\S)(?:via|cc|h/t))"
+    rf":?(?:[ ,]*+{GAP})++\.?(?={_TAGS})",
     re.IGNORECASE | re.MULTILINE,
 )
+_LEADING_COLON = re.compile(rf"(?<=\w):(?=(?: ?{GAP})++{_TAGS})", re.MULTILINE)
+# A post's place in its thread. Beside a word, "24/7" and "1/2 cup" are part of the sentence.
+_COUNT = r"\d\d?/(?:\d\d?|[nx?])?"
+_THREAD_COUNTER = re.compile(
+    rf"(?:(?:🧵 ?)?[(\[]{_COUNT}[)\]]|🧵 ?{_COUNT}|(?:^|(?<=[^\w\s,:] )){_COUNT}"
+    rf"|(?<= )(?:\d/\d|\d\d?/[nx?]?))(?: ?🧵)?(?={_TAGS})"
+    rf"|\A(?:🧵 ?)?(?:[(\[]{_COUNT}[)\]]|\d\d?/[nx?]?|{_COUNT}(?=[.:]? [A-Z]))[.:]?\s",
+    re.MULTILINE,
+)
+_SLASHED_DIGIT = re.compile(r"/(?<=\d/)")
 # The second branch steps over a run that stays, which would otherwise be tried again from each of its gaps.
 _GAP = re.compile(rf"(?:,? ?{GAP})+(?=[.,;:!?)](?![()DP]))|((?:,? ?{GAP})+)")
 
@@ -35,12 +60,25 @@ def unescape_tweet(text: str) -> str:
 
 
 def clean_post(text: str) -> str:
-    """Without links and mentions."""
-    marked = _LINK.sub(GAP, text) if "/" in text or "www." in text.lower() else text
-    if "@" in marked or "＠" in marked:
-        marked = _MENTION.sub(GAP, _ADDRESSEES.sub("", marked))
+    """Without links, mentions, contact details, custom emoji and thread counters."""
+    text = _closed_up(_marked(text))
+    return normalise(_THREAD_COUNTER.sub("", text.strip())) if _SLASHED_DIGIT.search(text) else text
+
+
+def _marked(text: str) -> str:
+    """With a GAP for each thing that goes. The plain tests spare most posts the patterns."""
+    if "/" in text or "www." in text.lower():
+        text = _LINK.sub(GAP, text)
+    if "@" in text or "＠" in text:
+        text = MENTION.sub(GAP, _EMAIL.sub(GAP, _ADDRESSEES.sub("", text)))
+    if _TWO_DIGITS.search(text):
+        text = _PHONE.sub(GAP, text)
+    return _CUSTOM_EMOJI.sub(GAP, text) if ":" in text else text
+
+
+def _closed_up(marked: str) -> str:
     if GAP not in marked:
         return marked
-    marked = _POINTER.sub("", marked)
+    marked = _LEADING_COLON.sub("", _POINTER.sub("", _POSSESSIVE_GAP.sub(GAP, marked)))
     closed = _GAP.sub(r"\1", _BRACKETED_GAP.sub("", _OPENING_GAP.sub("", marked)))
     return normalise(closed.replace(GAP, ""))

@@ -12,6 +12,8 @@ from rhapsode_bot.guards import Guards, repeat_key
             for text in ("Ask @anna.", "＠bob", ".@bob", "é@bob", "RT@bob", "@bob@a.example")
         ],
         *[("hashtag", text) for text in ("Sing #praise", "＃tag", "(#a1)", "#žalm")],
+        ("e-mail", "Write to wren@home.example of love."),
+        *[("phone", text) for text in ("Any one call 555-867-5309.", "Ring (555) 0199", "+420 601 123 456")],
         ("cashtag", "Buy $GOD."),
         *[
             ("link", text)
@@ -43,6 +45,7 @@ def test_what_is_refused(reason, text):
     [
         "Japan has spices, a script and a raccoon.",
         "We are #1, at $5 @ noon: see Gen.1:1, e.g. this.",
+        "In 1999, 603,550 men paid $1,000,000 at 10:30.",
         "And David smote the Philistines.",
         "The Jews kept the feast. And David slew the lion.",
         "The Germans are a bit late.",

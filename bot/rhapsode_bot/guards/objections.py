@@ -1,5 +1,6 @@
 """The guards, in the order in which they object."""
 
+import re
 from collections.abc import Callable, Iterable
 from copy import copy
 from itertools import pairwise
@@ -17,11 +18,14 @@ if TYPE_CHECKING:  # It brings NumPy, which pruning without a model does not nee
 COPY = "copies the corpus"
 REPEAT = "repeats an earlier post"
 
-_ENTITIES = [
+_ENTITIES: list[tuple[str, Callable[[str], object]]] = [
     ("mentions someone", mentions),
     ("forms a hashtag", hashtags),
     ("forms a cashtag", cashtags),
     ("forms a link", links),
+    # Wider than what is cleaned from posts: a model may garble a number into someone else's.
+    ("holds an e-mail address", re.compile(r"\w[@＠][\w-]+\.\w").findall),
+    ("holds what may be a phone number", re.compile(r"\d(?:[ ().-]{0,2}\d){6}").findall),
 ]
 
 
