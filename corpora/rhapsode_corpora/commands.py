@@ -156,6 +156,7 @@ def playlist(
         from rhapsode_corpora import playlists
     except ModuleNotFoundError as error:
         raise SetupError(
-            f"{error.name} is not installed. In a clone, run: pip install '.[playlist]'"
+            f"{error.name} is in the extra rhapsode[playlist]. "
+            "Install it where Rhapsode is: pip install lyricsgenius spotipy"
         ) from None
     playlists.collect(database, name)

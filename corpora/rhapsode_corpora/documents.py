@@ -43,8 +43,8 @@ class Tally:
     def lines(self) -> list[str]:
         lines = [f"Left out, {reason}: {count:,}" for reason, count in self.left_out.most_common() if count]
         for fault, names in self.skipped.items():
-            more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
-            lines.append(f"Skipped {counted(len(names), 'file')} ({names[0]}{more}): {fault}")
+            which = f"{len(names):,} files such as {names[0]}" if len(names) > 1 else names[0]
+            lines.append(f"Skipped {which}, which {fault}")
         return lines
 
 

@@ -223,4 +223,4 @@ def test_playlist_says_what_it_lacks(cli, music, monkeypatch):
     monkeypatch.delattr(rhapsode_corpora, "playlists")
     monkeypatch.delitem(sys.modules, "rhapsode_corpora.playlists")
     monkeypatch.setitem(sys.modules, "spotipy", None)
-    assert ".[playlist]" in cli("corpus", "playlist").refusal()
+    assert "pip install lyricsgenius spotipy" in cli("corpus", "playlist").refusal()

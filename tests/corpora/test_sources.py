@@ -123,7 +123,7 @@ def test_a_folder_skips_and_counts_what_is_not_text(corpus):
     files |= {"in/credentials.py": "mastodon_token = 'no'", "songs.csv": "artist,text\nA,La la la la la la\n"}
     ran = corpus("text", files, "in", "songs.csv")
     assert learnt(ran) == ["One.", "Two.", "La la la la la la"]
-    assert "Skipped 1 file (in/f.dat): is not text (image/png)" in ran.err
+    assert "Skipped in/f.dat, which is not text (image/png)" in ran.err
     assert read(["in", "songs.csv"]).kind == "lyrics"
 
 

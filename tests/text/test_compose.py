@@ -198,3 +198,8 @@ def test_compose_prints_posts_that_fit_and_repeats_with_a_seed(cli, model_path):
 
 def test_compose_refuses_a_count_of_nothing(cli, model_path):
     assert "Ask for 1 to" in cli("compose", model_path, "--count", 0).refusal()
+
+
+def test_posts_of_several_paragraphs_are_printed_further_apart(cli):
+    ran = cli("prune", stdin="It rained.\n\nIt stopped.\0It snowed.\0")
+    assert ran.out == "It rained.\n\nIt stopped.\n\n\nIt snowed.\n\n\n"

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import rhapsode
-from rhapsode.console import emit, say
+from rhapsode.console import say
 from rhapsode.errors import UsageError
-from rhapsode_bot.commands.prune import Nul, Services, limits_for
+from rhapsode_bot.commands.prune import Nul, Services, limits_for, print_posts
 from rhapsode_bot.compose import compose as compose_posts
 from rhapsode_bot.guards import Guards
 
@@ -64,6 +64,6 @@ def compose(
         syllables=syllables,
         seed=seed,
     )
-    emit(posts, nul=nul)
+    print_posts(posts, nul=nul)
     if len(posts) < count:
         say(f"The model gave only {len(posts)} of {count} posts. A higher --temperature may give more.")

@@ -31,6 +31,12 @@ def limits_for(services: tuple[str, ...], limit: int | None) -> list[Limit]:
     return [plain(limit), *(_LIMITS[name] for name in services)]
 
 
+def print_posts(posts: list[str], *, nul: bool) -> None:
+    """Where a post holds a blank line, it takes two to show where each ends."""
+    spaced = not nul and any("\n\n" in post for post in posts)
+    emit((post + "\n" * spaced for post in posts), nul=nul)
+
+
 def prune(
     *, services: Services = (), limit: int | None = None, model: Path | None = None, nul: Nul = False
 ) -> None:
@@ -49,4 +55,4 @@ def prune(
     """
     limits = limits_for(services, limit)
     guards = Guards(fingerprints=rhapsode.load(model).fingerprints if model else None)
-    emit(prune_samples(read_samples(sys.stdin.buffer), limits, guards), nul=nul)
+    print_posts(prune_samples(read_samples(sys.stdin.buffer), limits, guards), nul=nul)
