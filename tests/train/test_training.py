@@ -237,3 +237,20 @@ def test_batches_of_a_large_corpus_need_little_more_than_its_ids():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert ids.nbytes == len(text) and peak < 3 * len(text)
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "encoding"),
+    [
+        (32_000, ["--kind", "verse"], "subword"),
+        (32_000, ["--kind", "verse", "--encoding", "features"], "features"),
+        (32_000, [], "features"),
+        (600, ["--kind", "verse"], "features"),
+    ],
+)
+def test_much_verse_gets_an_encoding_that_can_rhyme(cli, monkeypatch, lines, options, encoding):
+    tasks = []
+    monkeypatch.setattr(job, "train", lambda task, _: tasks.append(task))
+    write("books.txt", ENGLISH, lines)
+    cli("train", "m", "books.txt", *options)
+    assert [task.recipe.encoding_name for task in tasks] == [encoding]
