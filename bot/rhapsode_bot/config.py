@@ -1,8 +1,9 @@
 """Reads rhapsode.toml into frozen settings. Every value is checked here, and nowhere later."""
 
+import json
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
@@ -20,6 +21,7 @@ from rhapsode_bot.settings_text import read_text
 CONFIG = Path("rhapsode.toml")
 CREDENTIALS = Path("credentials.py")
 LEDGER = Path("rhapsode.db")
+DEMO = "demo"  # The name of the model that `make demo` writes.
 TIMEOUT = timedelta(seconds=30)
 BOT_NAME = re.compile(r"\w[\w.-]*")
 
@@ -41,6 +43,11 @@ class BotConfig:
     rhyme: str = ""
     syllables: int = 0
     timeout: timedelta = TIMEOUT
+
+    def going_live(self, services: Iterable[str]) -> str:
+        """The edit that makes it post to these services too."""
+        line = f"post_to = {json.dumps([*self.post_to, *services])}"
+        return f"{'change the line to' if self.post_to else 'add the line'} {line} under [bots.{self.name}]"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """`rhapsode check`."""
 
 import re
+import shutil
 from datetime import UTC, datetime
 
 import pytest
@@ -33,7 +34,7 @@ def test_it_proves_everything_and_posts_nothing(cli, configure, mastodon, x, blu
     assert f"@kjv@{mastodon.host}" in ran.out and bluesky.handle in ran.out
     assert re.search(r"it writes +\S+ ", ran.out)
     assert "x: about $1.80 a month, for 120 posts" in ran.out
-    assert "warning" not in ran.out
+    assert "warning" not in ran.out and "to go live" not in ran.out and "only log" not in ran.out
     assert [(moment - times(ran)[0]).total_seconds() / 3600 for moment in times(ran)] == [0, 6, 12, 18, 24]
     assert mastodon.attempts == x.attempts == bluesky.attempts == []
     assert not (tmp_path / "rhapsode.db").exists()
@@ -47,6 +48,20 @@ def test_the_slots_go_on_from_the_ledger(cli, configure, tmp_path):
     ran = cli("check")
     assert ran.status == 0 and "rehearses" in ran.out
     assert (times(ran)[0] - last).total_seconds() == 6 * 3600
+
+
+def test_a_bot_that_rehearses_is_told_how_to_go_live(cli, configure, mastodon, x, tmp_path):
+    configure()
+    assert re.search("to go live +run `rhapsode login", cli("check").out)
+    write_credentials(tmp_path, mastodon, x)
+    ran = cli("check")
+    assert 'post_to = ["mastodon", "x"] under [bots.kjv]' in ran.out
+    assert ran.out.endswith("will only log the posts.\n")
+
+
+def test_the_demos_model_is_pointed_out(cli, configure, model_path, tmp_path):
+    configure(model=shutil.copy(model_path, tmp_path / "demo.h5"))
+    assert re.search("warning +this is the demo's model", cli("check").out)
 
 
 def test_one_fault_does_not_hide_another(cli, configure, mastodon, x):
@@ -72,12 +87,13 @@ def test_a_suffix_that_leaves_no_room_fails(cli, configure):
 def test_a_link_costs_more_and_risky_settings_are_pointed_out(cli, configure, mastodon, x, tmp_path):
     extra = 'suffix = "example.org"\nvisibility = "public"\ncontent_warning = "bot"\nreplies = true'
     configure(mastodon, x, extra=extra, every='cron = "0,30 * * * *"')
-    mastodon.marked_as_bot = False
+    mastodon.marked_as_bot, x.access_level = False, "read"
     (tmp_path / "credentials.py").chmod(0o644)
     ran = cli("check")
     assert ran.status == 0 and "$288" in ran.out
     for words in (
         "not marked as a bot",
+        "keys can only read",
         "one public post an hour",
         "On x anyone",
         "no replies on X",

@@ -5,6 +5,7 @@ import stat
 
 import pytest
 
+from bots import write_config
 from rhapsode_bot.credentials import read_credentials
 from servers import Fault
 
@@ -50,6 +51,28 @@ def test_x(cli, x, path, caplog, by_pin):
     assert read_credentials(path).values == x.credentials
     assert "Automated" in ran.err and "$0.015" in ran.err
     assert not any(key in ran.err + caplog.text for key in keys)
+    assert "Warning" not in ran.err
+
+
+def test_keys_that_can_only_read_are_pointed_out(cli, x, path):
+    x.access_level = "read"
+    path.write_text(f"x_server = {x.url!r}")
+    assert "keys can only read" in cli("login", "x", stdin=lines(*x.keys.values())).err
+
+
+@pytest.mark.parametrize(
+    ("post_to", "step"),
+    [
+        (None, "run `rhapsode init`"),
+        ([], 'add the line post_to = ["mastodon"] under [bots.kjv]'),
+        (["x"], 'change the line to post_to = ["x", "mastodon"] under [bots.kjv]'),
+        (["x", "mastodon"], "Next, run `rhapsode check`"),
+    ],
+)
+def test_it_ends_with_the_step_that_is_left(cli, mastodon, tmp_path, post_to, step):
+    if post_to is not None:
+        write_config(tmp_path, post_to=post_to or None)
+    assert step in cli("login", "mastodon", stdin=lines(mastodon.url, mastodon.token)).err.splitlines()[-1]
 
 
 def test_bluesky(cli, bluesky, path):

@@ -24,6 +24,7 @@ class XServer(Server):
         }
         self.pin = "1234567"
         self.username = "kjv"
+        self.access_level = "read-write"
 
     @property
     def credentials(self):
@@ -47,7 +48,8 @@ class XServer(Server):
         if signed.get("token") != self.keys["access_token"]:
             return self.error(401, "Unauthorized")
         if request.path == "/2/users/me":
-            return Answer(body={"data": {"id": _USER_ID, "name": "KJV", "username": self.username}})
+            user = {"id": _USER_ID, "name": "KJV", "username": self.username}
+            return Answer(body={"data": user}, headers={"x-access-level": self.access_level})
         if request.path == f"/2/users/{_USER_ID}/tweets":
             return self._timeline(request.params)
         if request.path == self.post_path:

@@ -11,13 +11,13 @@ from rhapsode.errors import RhapsodeError, SetupError
 from rhapsode_bot import services
 from rhapsode_bot.clock import spoken
 from rhapsode_bot.compose import compose
-from rhapsode_bot.config import CONFIG, BotConfig, Config, load_config
+from rhapsode_bot.config import CONFIG, DEMO, BotConfig, Config, load_config
 from rhapsode_bot.credentials import Credentials, read_credentials
 from rhapsode_bot.entities import links
 from rhapsode_bot.ledger import Ledger, slots
 from rhapsode_bot.lengths import Limit, with_suffix
 from rhapsode_bot.logs import explain, one_line
-from rhapsode_bot.services.base import NO_BOT_FLAG
+from rhapsode_bot.services.base import LOGIN
 from rhapsode_bot.terms import Terms
 
 _SLOTS = 5
@@ -52,13 +52,15 @@ def check(*, config: Path = CONFIG, bot: str | None = None) -> None:
         Check this bot alone.
     """
     settings, report = load_config(config), _Report()
-    for each in [settings.bot(bot)] if bot else settings.bots.values():
+    bots = [settings.bot(bot)] if bot else list(settings.bots.values())
+    for each in bots:
         print(f"{each.name}:", f"posts to {', '.join(each.post_to)}" if each.post_to else "rehearses")
         _check_bot(settings, each, report, datetime.now(UTC))
     if report.faults:
         more = f" {len(report.faults) - 1} more failed." if report.faults[1:] else ""
         raise SetupError(report.faults[0] + more)
-    print("All is in order. Start with `rhapsode run`.")
+    rehearsal = "" if any(each.post_to for each in bots) else ", which will only log the posts"
+    print(f"All is in order. Start with `rhapsode run`{rehearsal}.")
 
 
 def _check_bot(settings: Config, bot: BotConfig, report: _Report, now: datetime) -> None:
@@ -66,11 +68,14 @@ def _check_bot(settings: Config, bot: BotConfig, report: _Report, now: datetime)
     with report.proving("credentials"):
         credentials = read_credentials(bot.credentials)
         # A bot that rehearses is about to go live with the accounts that it has.
-        for name in bot.post_to or services.configured(credentials):
+        names = bot.post_to or services.configured(credentials)
+        for name in names:
             with report.proving(name):
                 limit = _prove_account(name, credentials, bot, report)
                 if bot.post_to:
                     limits[name] = limit
+        if not bot.post_to:
+            report.line("to go live", bot.going_live(names) if names else f"run {LOGIN}")
     with report.proving("model"):
         _prove_model(bot, Terms.of(bot, settings.folder), list(limits.values()), report)
     with report.proving("ledger"):
@@ -88,8 +93,8 @@ def _prove_account(name: str, credentials: Credentials, bot: BotConfig, report: 
     service = services.connect(name, credentials, bot.timeout)
     account, limit = service.account(), service.limit()
     report.line(name, f"{account.name}, posts of up to {limit.size:,}")
-    if account.marked_as_bot is False:
-        report.line("warning", NO_BOT_FLAG)
+    for warning in account.warnings():
+        report.line("warning", warning)
     return limit
 
 
@@ -126,5 +131,7 @@ def _warnings(bot: BotConfig, monthly: float) -> Iterator[str]:
         yield f"visibility and content_warning hold on Mastodon only. On {others} anyone may see the posts."
     if bot.replies and "x" in bot.post_to:
         yield "there will be no replies on X, which must approve each bot that generates them."
+    if bot.model.stem == DEMO:
+        yield "this is the demo's model, which each `make demo` replaces. Train your own, and change `model`."
     if bot.credentials.exists() and bot.credentials.stat().st_mode & 0o044:
         yield f"others on this machine can read your keys. Run: chmod 600 {bot.credentials}"

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from rhapsode.console import say
 from rhapsode.errors import UsageError
-from rhapsode_bot.config import CONFIG, config_file
+from rhapsode_bot.config import CONFIG, DEMO, config_file
+from rhapsode_bot.services.base import LOGIN
 
 _GO_LIVE = 'post_to = ["mastodon"]'
 _TEMPLATE = """\
@@ -18,7 +19,7 @@ model = {model}
 every = "6h"
 
 # Without post_to the bot rehearses: it only logs its posts. To go live, run
-# `rhapsode login mastodon` (or x, or bluesky) and take the # off the next line.
+# `rhapsode login mastodon` (or x, or bluesky), name it in the next line, and take the # off.
 # {go_live}
 
 # When. A cron line takes the place of `every`.
@@ -56,7 +57,7 @@ def init(model: Path | None = None, *, config: Path = CONFIG) -> None:
     """
     path = config_file(config)
     if path.exists():
-        raise UsageError(f"{path} exists already. Edit it, or name another file with --config.")
+        raise UsageError(f"{path} exists already. Edit it, delete it, or name another file with --config.")
     folder = path.parent
     chosen = _named(model, folder) if model else _newest(folder)
     written = chosen.relative_to(folder) if chosen.is_relative_to(folder) else chosen
@@ -67,8 +68,8 @@ def init(model: Path | None = None, *, config: Path = CONFIG) -> None:
         file.write(_TEMPLATE.format(name=name, model=quoted, go_live=_GO_LIVE))
     say(f"Wrote {path}: the bot {name} rehearses with {written} every 6 hours, and posts nothing.")
     if not chosen.exists():
-        say(f"That model is still to be trained: run `make train` or `rhapsode train {written} kjv`.")
-    say(f"To go live, run `rhapsode login mastodon` and add this line under [bots.{name}]:\n    {_GO_LIVE}")
+        say(f"That model is still to be trained: run `rhapsode train {written} kjv`.")
+    say(f"To go live, run {LOGIN}, and name that service under [bots.{name}]:\n    {_GO_LIVE}")
 
 
 def _named(model: Path, folder: Path) -> Path:
@@ -83,4 +84,4 @@ def _newest(folder: Path) -> Path:
     """The demo's model is barely trained, so any other comes first."""
     found = (path for path in folder.glob("models/[!.]*.h5") if path.is_file())
     default = folder / "models" / "kjv.h5"
-    return max(found, key=lambda path: (path.stem != "demo", path.stat().st_mtime), default=default)
+    return max(found, key=lambda path: (path.stem != DEMO, path.stat().st_mtime), default=default)

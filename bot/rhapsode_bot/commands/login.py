@@ -9,11 +9,11 @@ from pathlib import Path
 from rhapsode.console import say
 from rhapsode.errors import SetupError, UsageError
 from rhapsode_bot import services
-from rhapsode_bot.config import CONFIG, CREDENTIALS, TIMEOUT, config_file, load_config
+from rhapsode_bot.config import CONFIG, CREDENTIALS, TIMEOUT, BotConfig, config_file, load_config
 from rhapsode_bot.config_values import service_name
 from rhapsode_bot.credentials import read_credentials, variable
 from rhapsode_bot.credentials.file import write_assignments
-from rhapsode_bot.services.base import NO_BOT_FLAG, Service, ServiceError
+from rhapsode_bot.services.base import Service, ServiceError
 
 
 def login(service: str, *, config: Path = CONFIG, bot: str | None = None) -> None:
@@ -29,7 +29,8 @@ def login(service: str, *, config: Path = CONFIG, bot: str | None = None) -> Non
         Whose credentials to write, when the bots have different files.
     """
     name, config = service_name(service.lower()), config_file(config)
-    before = read_credentials(_credentials_file(config, bot))
+    bots = _bots(config, bot)
+    before = read_credentials(bots[0].credentials if bots else config.parent / CREDENTIALS)
     if not os.access(before.path.resolve().parent, os.W_OK):
         raise SetupError(f"{before.path.parent} is missing or read-only. Point --config at the bot's folder.")
     try:
@@ -41,19 +42,29 @@ def login(service: str, *, config: Path = CONFIG, bot: str | None = None) -> Non
     write_assignments(before.path, keys)
     say(f"Logged in as {account.name}. The keys are in {before.path}, which only you can read.")
     _show_rules(connected)
-    if account.marked_as_bot is False:
-        say(f"Warning: {NO_BOT_FLAG}")
+    for warning in account.warnings():
+        say(f"Warning: {warning}")
     if overriding := [variable(key) for key in keys if os.environ.get(variable(key))]:
         say(f"Warning: the environment overrides the file. Unset {', '.join(overriding)}.")
-    say(f'To post there on a schedule, put "{name}" in the bot\'s post_to, then run `rhapsode check`.')
+    say(_next_step(name, bots, config))
 
 
-def _credentials_file(config: Path, bot: str | None) -> Path:
+def _bots(config: Path, bot: str | None) -> list[BotConfig]:
+    """Those whom the login is for, who all have the same credentials file."""
     if not config.exists() and bot is None:
-        return config.parent / CREDENTIALS
+        return []
     settings = load_config(config)
     files = {each.credentials for each in settings.bots.values()}
-    return files.pop() if len(files) == 1 and bot is None else settings.bot(bot).credentials
+    return list(settings.bots.values()) if len(files) == 1 and bot is None else [settings.bot(bot)]
+
+
+def _next_step(service: str, bots: list[BotConfig], config: Path) -> str:
+    if not bots:
+        return "twitter.py now posts there. For a bot that posts on a schedule, run `rhapsode init`."
+    if any(service in bot.post_to for bot in bots):
+        return "Next, run `rhapsode check`. A daemon that is running takes up the new keys by itself."
+    edits = ", or ".join(bot.going_live([service]) for bot in bots)
+    return f"To post there on a schedule, {edits} in {config.name}. Then run `rhapsode check`."
 
 
 def _show_rules(service: Service) -> None:

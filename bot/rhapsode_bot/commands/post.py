@@ -22,6 +22,7 @@ from rhapsode_bot.lengths import Limit, with_suffix
 from rhapsode_bot.logs import logging_to_stderr
 from rhapsode_bot.pipe import Pipe
 from rhapsode_bot.samples import read_samples
+from rhapsode_bot.services.base import LOGIN
 from rhapsode_bot.sieve import prune_samples
 from rhapsode_bot.terms import Terms
 from rhapsode_bot.watched import Watched
@@ -29,7 +30,7 @@ from rhapsode_bot.watched import Watched
 
 def post(
     *,
-    to: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = (),
+    to: Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)] = (),
     every: str = "20m",
     model: Path | None = None,
     resume: bool = False,
@@ -80,10 +81,8 @@ def post(
         return
     _show(path.parent, terms, targets, model)
     if not dry_run:
-        raise SetupError(
-            f"Nothing was posted, as there are no keys in {terms.credentials}. To go live, run"
-            " `rhapsode login mastodon` (or x, or bluesky), or fill in a copy of credentials.example.py."
-        )
+        lack = "holds no keys" if terms.credentials.exists() else "is missing"
+        raise SetupError(f"Nothing was posted, as {terms.credentials} {lack}. To go live, run {LOGIN}.")
 
 
 def _prune(

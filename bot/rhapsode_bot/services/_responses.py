@@ -22,6 +22,7 @@ class Response:
     clock_ahead: timedelta  # The server's clock, less ours.
     retry_at: datetime | None
     has_next_page: bool
+    read_only: bool  # X names the token's permission in its answers, and a new app's is to read.
 
     @classmethod
     def of(cls, raw: requests.Response, now: datetime) -> Self:
@@ -37,6 +38,7 @@ class Response:
             server_now - now,
             now + wait if wait else None,
             "next" in raw.links,
+            raw.headers.get("x-access-level") == "read",
         )
 
     def field(self, name: str) -> str:

@@ -17,7 +17,13 @@ from rhapsode_bot.lengths import Limit
 # From the widest audience to the narrowest.
 Visibility = Literal["public", "unlisted", "private", "direct"]
 
-NO_BOT_FLAG = 'the account is not marked as a bot. Tick "This is an automated account" in its profile.'
+LOGIN = "`rhapsode login mastodon` (or x, or bluesky)"
+
+_NO_BOT_FLAG = 'the account is not marked as a bot. Tick "This is an automated account" in its profile.'
+_READ_ONLY = (
+    'the service says that these keys can only read. Give the app "Read and write" permission,'
+    " make the access token again, and log in with the new one."
+)
 
 
 class ServiceError(RhapsodeError):
@@ -56,6 +62,12 @@ class Account:
     id: str  # Such as "mastodon:example.org:1093". It outlives new tokens and a change of name.
     name: str  # Such as "@kjv@example.org", for people.
     marked_as_bot: bool | None = None  # None where the service does not tell.
+    read_only: bool = False  # True only where the service says so before any post.
+
+    def warnings(self) -> list[str]:
+        """What its owner should mend before going live."""
+        found = {_NO_BOT_FLAG: self.marked_as_bot is False, _READ_ONLY: self.read_only}
+        return [warning for warning, holds in found.items() if holds]
 
 
 @dataclass(frozen=True)

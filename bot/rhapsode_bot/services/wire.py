@@ -170,7 +170,7 @@ class Wire(requests.Session):
                 return kind(f"{message} Add credit to the account.")
             if response.status < 400:
                 return kind(f"{message} The server has moved: {login} with its new address.")
-            return kind(f"{message} Check the account and its permissions, or {login}.")
+            return kind(f"{message} Check the account, its keys and their permissions, or {login}.")
         return kind(message)
 
 

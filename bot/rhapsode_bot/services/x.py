@@ -50,8 +50,12 @@ class XService:
 
     def account(self) -> Account:
         def read(me: Any) -> Account:
-            user = me["data"]
-            return Account(f"x:{self._wire.host}:{user['id']}", f"@{user.get('username') or user['id']}")
+            user, response = me["data"], self._wire.response
+            return Account(
+                f"x:{self._wire.host}:{user['id']}",
+                f"@{user.get('username') or user['id']}",
+                read_only=bool(response and response.read_only),
+            )
 
         self._account = self._account or self._wire.call(self._client.get_me, read)
         return self._account
