@@ -21,7 +21,7 @@ asked = $(filter-out 0 no false,$(1))
 help:
 	@echo 'make demo      Train briefly on the Bible, print posts and rehearse a slot. Needs no account.'
 	@echo 'make train     Write models/NAME.h5. [CORPUS=kjv] [ENCODING=…] [MINUTES=5] [NAME=…] [RESUME=1] [FORCE=1]'
-	@echo 'make tweet     Sample MODEL=… from seeds.txt, and post. MODEL_EN=… or MODEL_CS=… seed from a Bible.'
+	@echo 'make tweet     Sample MODEL=… from seeds.txt, and post. MODEL_EN=… or MODEL_CS=… seed from a Bible. [RESUME=1]'
 	@echo 'make daemon    Post on a schedule. At first it only rehearses.'
 	@echo 'make test      Lint, types and tests.'
 	@echo 'make bench     The benchmarks. [DATA=folder] [ONLY=sampling]'
@@ -50,7 +50,7 @@ demo: $(READY)
 	@folder=$$(mktemp -d); trap 'rm -r "$$folder"' EXIT; ln -s "$$PWD/models/demo.h5" "$$folder"; \
 		printf '[bots.demo]\nmodel = "demo.h5"\nevery = "6h"\n' > "$$folder/rhapsode.toml"; \
 		$(BIN)/rhapsode run --once --config "$$folder"
-	@printf '\nNext: "make train" learns for five minutes, and "make daemon" starts a bot.\n'
+	@printf '\nNext: "make train" learns for five minutes. Then follow "Going live" in README.md.\n'
 
 train: $(READY)
 	@stem=$$(basename -- "$$CORPUS"); \
@@ -58,6 +58,10 @@ train: $(READY)
 		--minutes "$${MINUTES:-5}" $${ENCODING:+--encoding "$$ENCODING"} \
 		$(if $(call asked,$(RESUME)),--resume) $(if $(call asked,$(FORCE)),--force)
 
+ifneq ($(call asked,$(RESUME)),)
+tweet: $(READY)
+	@exec $(BIN)/twitter.py --resume
+else
 # Not a pipe, so that when the sampling fails its message is the only one.
 tweet: SEEDS = $(if $(MODEL_CS),kralicka,$(if $(MODEL_EN),kjv,seeds.txt))
 tweet: $(READY)
@@ -71,6 +75,7 @@ tweet: $(READY)
 		samples=$$(mktemp); trap 'rm "$$samples"' EXIT; \
 		$(BIN)/train-rnn.py --predict "$$model" $(SEEDS) > "$$samples"; \
 		$(BIN)/twitter.py --model "$$model" < "$$samples"
+endif
 
 daemon: $(READY)
 	@[ -e rhapsode.toml ] || $(BIN)/rhapsode init

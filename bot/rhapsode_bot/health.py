@@ -6,7 +6,7 @@ from datetime import datetime
 
 from rhapsode_bot.clock import DAY, HOUR, moment, spoken
 from rhapsode_bot.config import BotConfig, Config
-from rhapsode_bot.ledger import Ledger, backlog, posts, routes, slots
+from rhapsode_bot.ledger import Ledger, backlog, posts, routes, runs, slots
 from rhapsode_bot.ledger.database import DAEMON
 from rhapsode_bot.ledger.posts import Entry
 from rhapsode_bot.ledger.routes import Route
@@ -46,6 +46,7 @@ class BotHealth:
 class Health:
     alive: bool
     daemon: str  # A sentence.
+    pipe: str  # Another, or empty when the pipe has nothing left to send.
     bots: tuple[BotHealth, ...]
     problems: tuple[str, ...]  # Everything that needs a person, the bots' included: the cause, then the fix.
 
@@ -65,7 +66,17 @@ def examine(config: Config, ledger: Ledger) -> Health:
         daemon = "The daemon is running."
     else:
         daemon = "No daemon is running" + ("; the last run was `run --once`." if scheduled else ".")
-    return Health(alive, daemon, bots, tuple(problems))
+    return Health(alive, daemon, _pipe(ledger), bots, tuple(problems))
+
+
+def _pipe(ledger: Ledger) -> str:
+    if not runs.unfinished(ledger):
+        return ""
+    with runs.deciding(ledger):  # Or a pipe that is starting could take this glance for a live run.
+        stopped = runs.ended(ledger)
+    if stopped:
+        return f"The pipe stopped with posts unsent. {runs.RESUME} goes on with them."
+    return "The pipe is running."
 
 
 def _bot(

@@ -12,6 +12,7 @@ from rhapsode_bot.courier import Courier
 from rhapsode_bot.ledger import Ledger, deliveries, posts, routes, runs
 from rhapsode_bot.ledger.deliveries import Job
 from rhapsode_bot.ledger.routes import Route
+from rhapsode_bot.ledger.runs import RESUME
 from rhapsode_bot.service_link import Link
 from rhapsode_bot.terms import Terms
 from rhapsode_bot.watched import Watched
@@ -64,7 +65,11 @@ class Pipe(ExitStack):
                 for text in texts:
                     posts.enqueue(self.ledger, self.owner, text, [link.route.service for link in self.links])
         if unsent:
-            log.warning("Set aside %d unsent posts of the previous run. --resume goes on with them.", unsent)
+            log.warning(
+                "Set aside %d unsent posts of the previous run. Once this one is done, %s sends them.",
+                unsent,
+                RESUME,
+            )
         log.info("Posts to send: %d.", len(texts))
 
     def resume(self, wanted: Sequence[str] = ()) -> bool:
@@ -88,7 +93,7 @@ class Pipe(ExitStack):
         try:
             self._keep_going(couriers)
         except KeyboardInterrupt:
-            log.warning("Stopped. --resume goes on with the unsent posts; new input sets them aside.")
+            log.warning("Stopped. %s goes on with the unsent posts; new input sets them aside.", RESUME)
             raise
         self._account_for_all()
 
@@ -98,7 +103,9 @@ class Pipe(ExitStack):
             until = self.ledger.clock.now() + wait
             if wait > 2 and abs(until - announced) > 2:
                 announced = until
-                log.info("Waiting until %s", spoken(until))
+                paced = any(abs(courier.until_send() - wait) < 2 for courier in couriers) and self._pace.every
+                why = ", to keep the account's posts apart. --every sets the pause." if paced else ""
+                log.info("Waiting until %s%s", spoken(until), why)
             self.ledger.clock.sleep(min(wait, _LONGEST_SLEEP))
 
     def _advance(self, courier: Courier) -> float:
@@ -117,7 +124,7 @@ class Pipe(ExitStack):
         summary = ", ".join(f"{count} {state} on {service}" for (service, state), count in counts.items())
         states = {state for _, state in counts}
         if states & {"pending", "unknown"}:
-            raise Undelivered(f"Not all was delivered: {summary}. Mend the cause above, then add --resume.")
+            raise Undelivered(f"Not all was delivered: {summary}. Mend the cause above, then run {RESUME}.")
         if states & {"held", "refused"}:
             raise Undelivered(f"Not all was delivered: {summary}. See `rhapsode queue list --all`.")
         log.info("Done: %s.", summary)

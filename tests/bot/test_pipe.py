@@ -1,6 +1,7 @@
 """`rhapsode post`, which is `twitter.py`."""
 
 import json
+import re
 import signal
 from contextlib import ExitStack, suppress
 from itertools import pairwise
@@ -83,6 +84,19 @@ def test_the_first_goes_at_once_and_the_rest_every_twenty_minutes_even_across_ru
     assert cli("post", stdin=samples(ONE, TWO, THREE)).status == 0
     assert cli("post", stdin=samples(NEW)).status == 0
     assert minutes == [0, 20, 40, 60]
+
+
+def test_a_wait_is_put_down_to_the_pace_only_when_that_is_its_cause(cli, live):
+    live.script(Fault.DROPPED)
+    assert re.search(r"Waiting until [^,]*\n", cli("post", stdin=samples(ONE)).err)
+    assert "to keep the account's posts apart" in cli("post", stdin=samples(TWO)).err
+
+
+def test_status_tells_of_a_pipe_that_was_stopped(cli, live, interrupted):
+    ran = cli("status")
+    assert ran.status == 0 and "The pipe stopped with posts unsent. `twitter.py --resume`" in ran.out
+    cli("post", "--resume")
+    assert "pipe" not in cli("status").out
 
 
 def test_a_lost_post_is_made_up_for_without_a_burst(cli, live, minutes):
@@ -225,6 +239,7 @@ def test_a_live_run_is_neither_set_aside_nor_resumed(cli, live, tmp_path, monkey
     monkeypatch.setattr(database, "Clock", Clock)
     with process(tmp_path, "post", stdin=samples(ONE, TWO)) as first:
         wait_for(lambda: "Waiting until" in (tmp_path / "log.txt").read_text())
+        assert "The pipe is running" in cli("status").out
         assert "Nothing to resume" in cli("post", "--resume").err
         assert "Set aside" not in cli("post", "--every", "0s", stdin=samples(NEW)).err
         first.send_signal(signal.SIGKILL)

@@ -33,7 +33,11 @@ def status(*, json: bool = False, config: Path = CONFIG) -> int:
             bot["last_post"] = entry and entry.as_json()
         print(jsonlib.dumps(report, default=datetime.isoformat, ensure_ascii=False, indent=2))
     else:
-        lines = [health.daemon, *(line for bot in health.bots for line in _lines(bot)), ""]
+        lines = [
+            f"{health.daemon} {health.pipe}".strip(),
+            *(line for bot in health.bots for line in _lines(bot)),
+            "",
+        ]
         lines += [f"Needs you: {one_line(problem)}" for problem in health.problems] or ["Nothing needs you."]
         print("\n".join(lines))
     return 1 if health.problems else 0

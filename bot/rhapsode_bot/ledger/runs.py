@@ -9,6 +9,7 @@ from rhapsode_bot.ledger import posts
 from rhapsode_bot.ledger.database import Ledger
 from rhapsode_bot.ledger.routes import Route
 
+RESUME = "`twitter.py --resume` (with make: `make tweet RESUME=1`)"
 _LOCK = "pipes"  # Held while runs are begun, taken over or set aside, so that no two pipes do it at once.
 
 
