@@ -39,10 +39,11 @@ Usage: train-rnn.py --train PREFIX CORPUS [options]     writes PREFIX.h5
 Add --help to either for its options."""
 
 
-def _app(name: str, summary: str, commands: dict[str, tuple[str, str]]) -> App:
+def _app(name: str, summary: str, commands: dict[str, tuple[str, str]], arguments: Sequence[str]) -> App:
+    """A list of commands shows their lines, and imports nothing. The chosen one shows its own docstring."""
     app = App(name=name, help=summary, default_parameter=Parameter(negative=()))
     for order, (command, (target, line)) in enumerate(commands.items()):
-        app.command(target, name=command, help=line, sort_key=order)
+        app.command(target, name=command, help=None if command in arguments[:1] else line, sort_key=order)
     return app
 
 
@@ -69,9 +70,8 @@ def _run(app: App, arguments: Sequence[str]) -> int:
         return 0
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        say(
-            f"rhapsode: {where}{error.strerror or error}. Check the path, its permissions and the free space."
-        )
+        fault = error.strerror or error
+        say(f"rhapsode: {where}{fault}. Check the path, its permissions and the free space.")
         return 1
     except KeyboardInterrupt:
         return 130
@@ -80,9 +80,10 @@ def _run(app: App, arguments: Sequence[str]) -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, which returns its exit status or nothing."""
-    app = _app("rhapsode", "Learn the voice of a corpus and post new lines in it.", _COMMANDS)
-    app.command(_app("corpus", "Look at a corpus, or fetch one.", _CORPUS_COMMANDS))
-    return _run(app, sys.argv[1:] if arguments is None else arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    app = _app("rhapsode", "Learn the voice of a corpus and post new lines in it.", _COMMANDS, arguments)
+    app.command(_app("corpus", "Look at a corpus, or fetch one.", _CORPUS_COMMANDS, arguments[1:]))
+    return _run(app, arguments)
 
 
 def train_rnn() -> int:
@@ -91,7 +92,7 @@ def train_rnn() -> int:
         return main(["train", *arguments])
     if mode == "--predict":
         predict = {mode: ("rhapsode_corpora.predict:predict", "Continue the seeds.")}
-        return _run(_app("train-rnn.py", "", predict), [mode, *arguments])
+        return _run(_app("train-rnn.py", "", predict, [mode]), [mode, *arguments])
     if mode in ("-h", "--help"):
         print(_TRAIN_RNN_USAGE)
         return 0
