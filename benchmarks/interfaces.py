@@ -20,6 +20,7 @@ from rhapsode_bot.lengths import X
 from rhapsode_bot.sieve import prune_samples
 
 _BOT = WORK / "bot"
+_COMMANDS = ("train", "eval", "report", "compose", "post", "login", "check", "run", "status", "queue", "web")
 
 
 def _command(*arguments: object, stdin: str = "") -> float:
@@ -48,6 +49,7 @@ def _measure(texts: Texts, times: int) -> Iterator[tuple[str, str, float]]:
     piped = "".join(f"{sample}\0" for sample in samples)
     corpus = written("corpus.txt", texts.train.read_text("utf-8")[: 400_000 * times])
     yield "`--help`", "command", _command("--help")
+    yield "A command's `--help`, the slowest", "command", max(_command(each, "--help") for each in _COMMANDS)
     yield "Read 400 KB", "command", _command("corpus", "text", corpus)
     yield "Read 400 KB", "Python", seconds_of(lambda: rhapsode_corpora.read([corpus]))
     yield "`corpus stats` of it", "command", _command("corpus", "stats", corpus)

@@ -1,9 +1,12 @@
 """Names the commands. Each is imported only when it is run, which keeps start-up short."""
 
+import atexit
+import gc
 import io
 import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
@@ -41,13 +44,22 @@ Add --help to either for its options."""
 
 def _app(name: str, summary: str, commands: dict[str, tuple[str, str]], arguments: Sequence[str]) -> App:
     """A list of commands shows their lines, and imports nothing. The chosen one shows its own docstring."""
-    app = App(name=name, help=summary, default_parameter=Parameter(negative=()))
+    every = Parameter(negative=(), show_default=_as_default)
+    app = App(name=name, help=summary, help_format="plaintext", default_parameter=every)
     for order, (command, (target, line)) in enumerate(commands.items()):
         app.command(target, name=command, help=None if command in arguments[:1] else line, sort_key=order)
     return app
 
 
+def _as_default(value: object) -> Any:
+    """How help shows a default: not at all for a flag that is off, or an option that is empty."""
+    if value is False or value in (None, "", ()):
+        return None
+    return " ".join(map(str, value)) if isinstance(value, tuple) else str(value)
+
+
 def _run(app: App, arguments: Sequence[str]) -> int:
+    atexit.register(gc.freeze)  # Python's last search for garbage would add 40 ms to every command.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Whatever the locale, the next program expects UTF-8.
             stream.reconfigure(encoding="utf-8", errors="replace")

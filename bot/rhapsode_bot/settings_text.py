@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
-
 
 def read_text(path: Path) -> str:
     """Not the corpus's decoder: that loads 26 MB of statistics even for ASCII, which a daemon keeps."""
+    from bs4.dammit import UnicodeDammit  # A tenth of a second, which --help should not wait for.
+
     text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8"]).unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n")

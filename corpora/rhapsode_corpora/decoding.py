@@ -2,8 +2,6 @@
 
 import re
 
-import chardet
-
 from rhapsode_corpora.documents import Unreadable
 
 # Padding or a separator, which chardet would take for a sign of binary. UTF-16 has no such run before a NUL.
@@ -15,6 +13,8 @@ _END_OF_DOS_FILE = b"\x1a"
 
 
 def encoding_of(data: bytes, name: str = "The input") -> str:
+    import chardet  # Not for --help.
+
     # chardet calls a file binary once a hundredth of it is control characters.
     plain = _TERMINAL_BYTES.sub(b"", data.removesuffix(_END_OF_DOS_FILE))
     spaced = _NULS_AFTER_TEXT.sub(lambda nuls: b" " * len(nuls[0]), plain)

@@ -5,12 +5,10 @@ from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import rhapsode
 from rhapsode.console import say
 from rhapsode.errors import UsageError
-from rhapsode.report import contents
 from rhapsode.text import normalise
 
 
@@ -38,6 +36,10 @@ def report(
     seed
         The same number gives the same samples.
     """
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    from rhapsode.report import contents  # With NumPy, which --help should not wait for.
+
     paths = contents.named(models)
     output = output or Path(f"{next(iter(paths)) if len(paths) == 1 else 'models'}-report.html")
     if output.suffix.lower() not in (".html", ".htm"):  # A slip must not write over a model or a corpus.

@@ -30,7 +30,7 @@ from rhapsode_bot.watched import Watched
 
 def post(
     *,
-    to: Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)] = (),
+    to: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = (),
     every: str = "20m",
     model: Path | None = None,
     resume: bool = False,

@@ -14,9 +14,7 @@ from rhapsode_bot.lengths import BLUESKY, MASTODON, Limit, X, plain
 from rhapsode_bot.samples import read_samples
 from rhapsode_bot.sieve import prune_samples
 
-Services = Annotated[
-    tuple[Literal["x", "mastodon", "bluesky"], ...], Parameter(name="--for", show_default=False)
-]
+Services = Annotated[tuple[Literal["x", "mastodon", "bluesky"], ...], Parameter(name="--for")]
 Nul = Annotated[bool, Parameter(name=["--null", "-0"])]
 
 _LIMITS = {limit.name: limit for limit in (X, MASTODON, BLUESKY)}

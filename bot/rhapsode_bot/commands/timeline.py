@@ -1,18 +1,22 @@
 """`rhapsode corpus timeline`: keeps a JSON Lines file of one account's public posts up to date."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from rhapsode.console import say
 from rhapsode.errors import CorpusError
-from rhapsode_bot.timeline import Record, Timeline, open_timeline
 from rhapsode_corpora.decoding import decode
 from rhapsode_corpora.documents import Tally, counted
+
+if TYPE_CHECKING:
+    from rhapsode_bot.timeline import Record, Timeline
 
 # On the oldest post of a run that was cut short: the cursor from which the next run fills the gap.
 _GAP = "more"
@@ -38,6 +42,8 @@ def timeline(
     server
         The server to ask, when it is not the one in the handle.
     """
+    from rhapsode_bot.timeline import open_timeline  # With requests, which --help should not wait for.
+
     account = open_timeline(handle, server)
     path = output or Path(re.sub(r"[^\w.@-]", "_", account.author).lstrip(".") + ".jsonl")
     posts = _load(path, account.author)
