@@ -36,11 +36,11 @@ _POINTS = (
 _TAGS = r"(?: #\w++)*+$"
 _POINTER = re.compile(
     rf"[(\[]{_POINTS}:? ?(?:{GAP}[ ,]*)+[)\]]"
-    rf"|(?:(?:^|(?<=[^\w\s,'’] )|(?<= )(?=(?-i:[A-Z][a-z][a-z ]{{2,20}}:))){_POINTS}|(?<!\S)(?:via|cc|h/t))"
+    rf"|(?<!\S)(?:(?:^|(?<=[^\w\s,'’] )|(?=(?-i:[A-Z][a-z][a-z ]{{2,20}}:))){_POINTS}|via|cc|h/t)"
     rf":?(?:[ ,]*+{GAP})++\.?(?={_TAGS})",
     re.IGNORECASE | re.MULTILINE,
 )
-_LEADING_COLON = re.compile(rf"(?<=\w):(?=(?: ?{GAP})++{_TAGS})", re.MULTILINE)
+_LEADING_COLON = re.compile(rf":(?<=\w:)(?=(?: ?{GAP})++{_TAGS})", re.MULTILINE)
 # A post's place in its thread. Beside a word, "24/7" and "1/2 cup" are part of the sentence.
 _COUNT = r"\d\d?/(?:\d\d?|[nx?])?"
 _THREAD_COUNTER = re.compile(
