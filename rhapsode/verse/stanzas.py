@@ -29,7 +29,9 @@ _RICH = 6.0  # Rhymes enough for each line that needs one.
 _REPEATED_WORD, _OFF_BEAT, _USED_BEFORE = 1.5, 1.0, 3.0
 _CANNOT_END = frozenset(
     "a an and as at but for from her his i if in its my nor o of oh or our than that the their thy to unto "  # noqa: SIM905
-    "upon very we what when which while who whom whose with your".split()
+    "upon very we what when which while who whom whose with your "
+    # These have two sounds, and a reader may not choose the dictionary's: "tears" would rhyme with "bears".
+    "bass bow bows close lead live lives read sow tear tears use wind winds wound".split()
 )
 
 

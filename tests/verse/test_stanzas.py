@@ -71,6 +71,12 @@ def test_a_stanza_ends_with_a_stop_where_the_corpus_seldom_does():
     assert [stanza[-1] for stanza in stanzas] == ["."] * 4
 
 
+def test_no_line_ends_on_a_word_that_is_said_in_two_ways():
+    texts = [re.sub(r"\b\w+ight\b", "wind", re.sub(r"\b\w+ay\b", "mind", poem)) for poem in poems()]
+    stanzas = counted_model(texts).sample(count=8, syllables=6, seed=1)
+    assert "wind" not in {words(line)[-1] for stanza in stanzas for line in stanza.split("\n")}
+
+
 def test_a_seed_repeats_a_stanza(cli, path):
     first, again, other = (cli("sample", path, "--rhyme", "AA", "--seed", seed).out for seed in (1, 1, 2))
     assert first == again != other
