@@ -105,9 +105,9 @@ def _coupled(x: Array, kernel: Array, state: State) -> State:
     sampling is spent here, so it works in place, on whole blocks, and with exp, which is quicker than tanh.
     """
     (hidden, memory), width = state, len(kernel)
-    z = (hidden * x[:, 3 * width :]) @ kernel
-    own, given = (each.reshape(len(x), -1, width).swapaxes(0, 1) for each in (z, x))
-    z = np.add(own, given[:3], order="C")  # (gate, rows, width)
+    given = x.reshape(-1, 4, width).swapaxes(0, 1)
+    z = (hidden * given[3]) @ kernel.reshape(width, 3, width).swapaxes(0, 1)  # (gate, rows, width)
+    z += given[:3]
     z *= -2
     with np.errstate(over="ignore"):  # Infinity gives the right limit.
         np.exp(z, out=z)

@@ -57,6 +57,13 @@ def test_a_model_learns_its_corpus(cli, encoding):
     assert not rhapsode.load("models/m").training.running
 
 
+@pytest.mark.parametrize(("kind", "is_told"), [("verse", True), ("prose", False)])
+def test_whoever_trains_on_verse_is_told_at_the_start_how_to_rhyme(cli, kind, is_told):
+    write("books.txt", ENGLISH, 60)
+    ran = cli("train", "m", "books.txt", "--kind", kind, "--epochs", 1, *QUICK)
+    assert ("--encoding subword" in ran.err.partition("Training the")[0]) is is_told
+
+
 def test_3000_characters_of_several_scripts_with_nuls_train(cli):
     text = write(
         "mixed.txt", [["Привет", "山高", "🐴🐴"], [" мир", "水长"], [" и", "月"], ["。", "!", "?"]], 300
@@ -237,20 +244,3 @@ def test_batches_of_a_large_corpus_need_little_more_than_its_ids():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert ids.nbytes == len(text) and peak < 3 * len(text)
-
-
-@pytest.mark.parametrize(
-    ("lines", "options", "encoding"),
-    [
-        (32_000, ["--kind", "verse"], "subword"),
-        (32_000, ["--kind", "verse", "--encoding", "features"], "features"),
-        (32_000, [], "features"),
-        (600, ["--kind", "verse"], "features"),
-    ],
-)
-def test_much_verse_gets_an_encoding_that_can_rhyme(cli, monkeypatch, lines, options, encoding):
-    tasks = []
-    monkeypatch.setattr(job, "train", lambda task, _: tasks.append(task))
-    write("books.txt", ENGLISH, lines)
-    cli("train", "m", "books.txt", *options)
-    assert [task.recipe.encoding_name for task in tasks] == [encoding]

@@ -11,7 +11,7 @@ from rhapsode.errors import UsageError
 from rhapsode_corpora import ReadOptions, read
 from rhapsode_train.settings import Overrides
 
-_BUILT_IN_VERSE, _MUCH_VERSE = {"poetry", "hymns"}, 1_000_000  # Characters.
+_READ_AS_SUBWORDS = {"poetry", "hymns"}  # Verse is for rhyming, which needs tokens that are words or near it.
 _NO_OVERRIDES, _USUAL_READING = Overrides(), ReadOptions()
 
 
@@ -43,8 +43,7 @@ def train(
     more
         Further sources.
     encoding
-        How text is fed in. Left out: subword for a megabyte of verse, else features or the preset's own.
-        subword writes the best text, and can rhyme.
+        How text is fed in. features unless the preset has another; subword writes the best text.
     preset
         default, original, vanilla, bilstm-char, bilstm-word, word-lstm, ngram, transformer or bard.
     minutes
@@ -72,12 +71,10 @@ def train(
     _check_length(minutes, epochs, seed)
     _check_target(path, resume=resume, force=force, base=base)
     start = modelfile.read(base or path) if resume or base else None
-    # Verse is for rhyming, which needs tokens that are words or near it.
-    for_verse = encoding if encoding or start or preset not in (None, "default") else "subword"
-    recipe = plan.choose(preset, for_verse if set(sources) <= _BUILT_IN_VERSE else encoding, overrides, start)
+    if not (encoding or start) and preset in (None, "default") and set(sources) <= _READ_AS_SUBWORDS:
+        encoding = "subword"
+    recipe = plan.choose(preset, encoding, overrides, start)
     documents = read(sources, reading)
-    if documents.kind == "verse" and sum(map(len, documents.texts)) >= _MUCH_VERSE:
-        recipe = plan.choose(preset, for_verse, overrides, start)
     _check_folder(path.parent)
     task = job.Job(
         path=path, recipe=recipe, minutes=minutes, epochs=epochs, resume=resume, seed=seed, verbose=verbose
