@@ -73,9 +73,7 @@ class TextDraft:
         self._joins = None if rules.encoding.joins_plainly else rules.encoding.follows
         self._ids, self._seed_tokens = list(seed), len(seed)
         self._passed = ""  # The end of what has passed the copy check.
-        self._line = rules.printed(
-            seed
-        )  # What is settled of the line being written, and perhaps more before.
+        self._line = rules.printed(seed)  # What is settled of the current line, and perhaps more.
         self.copies = self.originals = 0  # Sentences and lines, of all that were drawn.
         self._spaced = spaced  # The seed ended in a space, which belongs to the next token.
         self._length, self._asked_temperature = length, temperature

@@ -18,8 +18,6 @@ from numpy.typing import NDArray
 from rhapsode.text import normalise
 from rhapsode.units import STOP, UNSPACED, WORD, Role, Span, fold, role_of, text_start, words
 
-__all__ = ["WORD", "Fingerprints", "words"]
-
 # The copy rule: no run of LONG_RUN words, and no run of SHORT_RUN that is over SHARE of its sentence or line.
 SHORT_RUN, LONG_RUN, SHARE = 6, 16, 0.7
 _WIDEST = int((LONG_RUN - 1) / SHARE)  # Words. In anything wider, a run over the share is long as well.

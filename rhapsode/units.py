@@ -30,8 +30,6 @@ STOP = regex.compile(
 )
 # "12. ", "12) " and "3:12 ", or a bare number before a capital.
 VERSE_NUMBER = regex.compile(r"(?:\d{1,3}:(\d{1,3})\.?|(\d{1,3})(?:[.)]|(?= \p{Lu}))) +(?=\S)")
-# The union of the services' rules: "é@bob" pings on X, and "@bob@example.com" on Mastodon.
-MENTION = regex.compile(r"(?:(?<![A-Za-z0-9_])|(?<=[Rr][Tt]))[@＠]\w+(?:[.-]\w+)*(?:@\w+(?:[.-]\w+)*)?")
 
 _NUMBER = r"(?:\d{1,4}|[IVXL]{1,8})"
 _MARK = regex.compile(rf"\({_NUMBER}\)|{_NUMBER}\.?|\[[^\[\]]{{1,24}}\]|[-*_=~#—•· ]{{3,}}")

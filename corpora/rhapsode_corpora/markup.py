@@ -67,6 +67,5 @@ def _is_reference(node: LexborNode) -> bool:
         return False
     if "mention" in classes and "hashtag" not in classes:
         return True
-    return bool(
-        re.match(r"@|\S+[./]\S+$", node.text())
-    )  # Other servers let a link carry words of the sentence.
+    # Other servers let a link carry words of the sentence.
+    return bool(re.match(r"@|\S+[./]\S+$", node.text()))

@@ -4,8 +4,8 @@ import re
 
 import regex
 
+from rhapsode.contacts import EMAIL, MENTION, PHONE
 from rhapsode.text import normalise
-from rhapsode.units import MENTION
 
 # Closing punctuation after a link belongs to the sentence. So does a bracket that the link did not open.
 _LINK = re.compile(
@@ -14,13 +14,6 @@ _LINK = re.compile(
     re.IGNORECASE,
 )
 _ADDRESSEES = regex.compile(rf"\A\s*\.?(?:{MENTION.pattern}[\s,:]*)+")
-# A model learns a rare word by heart, and would hand these out to strangers.
-_EMAIL = re.compile(r"(?<![\w@＠.+-])\w[\w.+-]*+@[\w-]++(?:\.[\w-]++)+")
-_PHONE = re.compile(
-    r"(?<![\w.,+-])(?!\d{4}-\d\d-\d\d\b|\d\d[.-]\d\d[.-]\d{4}\b)"  # Not a date.
-    r"(?:\+(?=(?:[ ().-]{0,2}\d){8})\d++|(?=\(?(?:[ ().-]{0,2}\d){9})(?:1[ .-])?\(?\d{2,}+|\d{3}(?=-\d{4}\b))"
-    r"(?:[ ().-]{1,2}\d++)*+"
-)
 _TWO_DIGITS = re.compile(r"\d\d")
 # A picture on one server, and its bare name anywhere else.
 _CUSTOM_EMOJI = re.compile(r"(?<![\w:])(?::(?=\d*+[A-Za-z_])\w{2,}+:)++(?![\w:])", re.ASCII)
@@ -36,18 +29,19 @@ _POINTS = (
 _TAGS = r"(?: #\w++)*+$"
 _POINTER = re.compile(
     rf"[(\[]{_POINTS}:? ?(?:{GAP}[ ,]*)+[)\]]"
-    rf"|(?<!\S)(?:(?:^|(?<=[^\w\s,'’] )|(?=(?-i:[A-Z][a-z][a-z ]{{2,20}}:))){_POINTS}|via|cc|h/t)"
+    rf"|(?<!\S)(?:(?:^|(?<=[^\w\s,'’] )|(?=(?-i:[A-Z][a-z]+ [a-z ]{{2,20}}:))){_POINTS}|via|cc|h/t)"
     rf":?(?:[ ,]*+{GAP})++\.?(?={_TAGS})",
     re.IGNORECASE | re.MULTILINE,
 )
 _LEADING_COLON = re.compile(rf":(?<=\w:)(?=(?: ?{GAP})++{_TAGS})", re.MULTILINE)
 # A post's place in its thread. Beside a word, "24/7" and "1/2 cup" are part of the sentence.
 _COUNT = r"\d\d?/(?:\d\d?|[nx?])?"
-_THREAD_COUNTER = re.compile(
+_LONGEST_THREAD = 30
+_THREAD_COUNTER = regex.compile(
     rf"(?:(?:🧵 ?)?[(\[]{_COUNT}[)\]]|🧵 ?{_COUNT}|(?:^|(?<=[^\w\s,:] )){_COUNT}"
-    rf"|(?<= )(?:\d/\d|\d\d?/[nx?]?))(?: ?🧵)?(?={_TAGS})"
+    rf"|(?<= )\d\d?/[nx?]?|(?<=#\w+ ){_COUNT})(?: ?🧵)?(?={_TAGS})"
     rf"|\A(?:🧵 ?)?(?:[(\[]{_COUNT}[)\]]|\d\d?/[nx?]?|{_COUNT}(?=[.:]? [A-Z]))[.:]?\s",
-    re.MULTILINE,
+    regex.MULTILINE,
 )
 _SLASHED_DIGIT = re.compile(r"/(?<=\d/)")
 # The second branch steps over a run that stays, which would otherwise be tried again from each of its gaps.
@@ -62,7 +56,16 @@ def unescape_tweet(text: str) -> str:
 def clean_post(text: str) -> str:
     """Without links, mentions, contact details, custom emoji and thread counters."""
     text = _closed_up(_marked(text))
-    return normalise(_THREAD_COUNTER.sub("", text.strip())) if _SLASHED_DIGIT.search(text) else text
+    if _SLASHED_DIGIT.search(text):
+        return normalise(_THREAD_COUNTER.sub(_unless_it_counts, text.strip()))
+    return text
+
+
+def _unless_it_counts(found: regex.Match[str]) -> str:
+    """Nothing if the numbers could be a place in a thread. "24/7" and "9/11" stay."""
+    numbers = [int(number) for number in re.findall(r"\d+", found[0])]
+    counts = 0 < numbers[0] <= numbers[-1] <= _LONGEST_THREAD and numbers != [9, 11]
+    return "" if counts else found[0]
 
 
 def _marked(text: str) -> str:
@@ -70,9 +73,9 @@ def _marked(text: str) -> str:
     if "/" in text or "www." in text.lower():
         text = _LINK.sub(GAP, text)
     if "@" in text or "＠" in text:
-        text = MENTION.sub(GAP, _EMAIL.sub(GAP, _ADDRESSEES.sub("", text)))
+        text = MENTION.sub(GAP, EMAIL.sub(GAP, _ADDRESSEES.sub("", text)))
     if _TWO_DIGITS.search(text):
-        text = _PHONE.sub(GAP, text)
+        text = PHONE.sub(GAP, text)
     return _CUSTOM_EMOJI.sub(GAP, text) if ":" in text else text
 
 

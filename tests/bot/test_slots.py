@@ -156,6 +156,16 @@ def test_only_a_bots_first_approval_is_posted_at_once(stage, mastodon):
     assert stage.times_of_posts(mastodon, HOUR) == [HOUR / 2]
 
 
+def test_a_rehearsing_bot_keeps_its_schedule_after_its_first_approval(stage):
+    stage.set_up(review=True).run(60)
+    first, second, *_ = stage.desk.waiting()
+    stage.desk.approve(first.id)
+    stage.run(1.5 * HOUR)
+    stage.desk.approve(second.id)
+    stage.run(60)
+    assert [stage.desk.get(post.id).stage for post in (first, second)] == ["rehearsed", "queued"]
+
+
 def test_a_cron_bots_first_approval_waits_for_its_time(stage, mastodon):
     stage.set_up(mastodon, review=True, every=None, cron="0 * * * *").run(HOUR + 1)
     stage.desk.approve(stage.desk.waiting()[0].id)

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from corpus_files import ME, PNG, PUBLIC, learnt, outbox, script, tarred, toot, tweet, write, zipped
+from digits import NO_PHONE_NUMBERS
 
 MESSAGES = [{"dmConversation": {"messages": [{"messageCreate": {"text": "SECRET message"}}]}}]
 DELETED = [tweet(90, "SECRET deleted", deleted_at="Thu Oct 11 20:19:24 +0000 2018")]
@@ -162,7 +163,20 @@ def test_an_old_tweet_js_and_an_older_csv_are_read(text):
         *((f"{start} Good tea.", "Good tea.") for start in ("1/", "@ann 2/7", "🧵 (1/n)", "3/x:")),
         ("Good tea. 1/3 #tea https://a.example/1", "Good tea. #tea"),
         ("Good tea #tea 4/5", "Good tea #tea"),
-        ("1/2 cup, 3/4 full, 24/7", None),
+        *(
+            (kept, None)
+            for kept in (
+                "1/2 cup, 3/4 full, 24/7",
+                "See you on 5/6",
+                "Never forget. 9/11",
+                "24/7 Support is a myth",
+                "50/50",
+                "Start@home now, smart@work, see you@10.30, npm i react@18.2.0",
+                *NO_PHONE_NUMBERS,
+            )
+        ),
+        ("I love this Photo: https://a.example/1", "I love this Photo"),
+        ("Well said RT@ann", "Well said RT"),
         ("a &amp;lt; b &gt; c &copy", "a &lt; b > c &copy"),
     ],
 )

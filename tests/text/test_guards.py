@@ -1,5 +1,6 @@
 import pytest
 
+from digits import NO_PHONE_NUMBERS, PHONE_NUMBERS
 from rhapsode_bot.guards import Guards, repeat_key
 
 
@@ -13,7 +14,7 @@ from rhapsode_bot.guards import Guards, repeat_key
         ],
         *[("hashtag", text) for text in ("Sing #praise", "＃tag", "(#a1)", "#žalm")],
         ("e-mail", "Write to wren@home.example of love."),
-        *[("phone", text) for text in ("Any one call 555-867-5309.", "Ring (555) 0199", "+420 601 123 456")],
+        *[("phone", text) for text in PHONE_NUMBERS],
         ("cashtag", "Buy $GOD."),
         *[
             ("link", text)
@@ -45,7 +46,7 @@ def test_what_is_refused(reason, text):
     [
         "Japan has spices, a script and a raccoon.",
         "We are #1, at $5 @ noon: see Gen.1:1, e.g. this.",
-        "In 1999, 603,550 men paid $1,000,000 at 10:30.",
+        *NO_PHONE_NUMBERS,
         "And David smote the Philistines.",
         "The Jews kept the feast. And David slew the lion.",
         "The Germans are a bit late.",

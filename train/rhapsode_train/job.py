@@ -126,7 +126,7 @@ def _introduce(job: Job, corpus: Corpus, facts: CorpusFacts) -> None:
             "Add more, or start --from a model of a larger corpus."
         )
     if corpus.kind in ("verse", "lyrics") and job.recipe.encoding_name == "features" and not job.recipe.base:
-        say("This model will not rhyme to order. For one that can, stop now and add --encoding subword.")
+        say("This model will not rhyme to order. For that, with English verse, use --encoding subword.")
 
 
 def _fingerprints(job: Job, texts: list[str]) -> Fingerprints:

@@ -1,11 +1,11 @@
 """The guards, in the order in which they object."""
 
-import re
 from collections.abc import Callable, Iterable
 from copy import copy
 from itertools import pairwise
 from typing import TYPE_CHECKING, Self
 
+from rhapsode.contacts import EMAIL, PHONE
 from rhapsode.text import normalise
 from rhapsode.units import sentences, text_start, words
 from rhapsode_bot.entities import cashtags, hashtags, links, mentions
@@ -23,9 +23,8 @@ _ENTITIES: list[tuple[str, Callable[[str], object]]] = [
     ("forms a hashtag", hashtags),
     ("forms a cashtag", cashtags),
     ("forms a link", links),
-    # Wider than what is cleaned from posts: a model may garble a number into someone else's.
-    ("holds an e-mail address", re.compile(r"\w[@＠][\w-]+\.\w").findall),
-    ("holds what may be a phone number", re.compile(r"\d(?:[ ().-]{0,2}\d){6}").findall),
+    ("holds an e-mail address", EMAIL.search),
+    ("holds a phone number", PHONE.search),
 ]
 
 

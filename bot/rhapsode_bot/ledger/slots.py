@@ -48,7 +48,8 @@ def retry_first(ledger: Ledger, bot: BotConfig) -> None:
         slot = latest(ledger, owner)
         if not (isinstance(bot.schedule, Every) and slot and slot.trouble):
             return
-        if not ledger.value("SELECT 1 FROM deliveries WHERE owner = ? AND slot IS NOT NULL LIMIT 1", owner):
+        sql = "SELECT 1 FROM deliveries WHERE owner = ? AND slot IS NOT NULL LIMIT 1"
+        if not (ledger.value(sql, owner) if bot.post_to else posts.last_rehearsed(ledger, owner)):
             move_mark(ledger, bot, moment(ledger.now()) - bot.schedule.interval)
 
 

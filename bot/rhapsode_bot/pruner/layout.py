@@ -71,9 +71,7 @@ class Unit:
 class Style:
     cased: bool = False  # Sentences open with a capital. In some people's posts they do not.
     flowing: bool = False  # Sentences run over line ends, so a line without a stop ends inside one.
-    has_commas: bool = (
-        False  # Many lines end with one, so a bare line end is no pause, even with no stop near.
-    )
+    has_commas: bool = False  # Many lines end with one, so a bare line end is no pause.
     unpunctuated: bool = False  # Most lines end with no punctuation, so the line is the unit.
 
 

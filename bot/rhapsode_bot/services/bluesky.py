@@ -166,9 +166,7 @@ class BlueskyService:
         handle, password = map(self._credentials.get, _KEYS)
         self._did = ""
         log_in = partial(client.login, handle.lstrip("@"), password, fetch_bsky_profile=False)
-        self._wire.call(
-            log_in, lambda _: self._did[0]
-        )  # `_remember` has set it, if the response was a login.
+        self._wire.call(log_in, lambda _: self._did[0])  # `_remember` has set it, if this was a login.
         self._client = client
 
     def _new_client(self) -> Any:
