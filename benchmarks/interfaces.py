@@ -13,6 +13,7 @@ import requests
 import rhapsode
 import rhapsode_corpora
 from measuring import BIN, WORK, Texts, five_minutes, run, seconds_of, table, written
+from rhapsode.__main__ import _COMMANDS
 from rhapsode_bot.compose import compose
 from rhapsode_bot.desk import open_desk
 from rhapsode_bot.guards import Guards
@@ -20,7 +21,6 @@ from rhapsode_bot.lengths import X
 from rhapsode_bot.sieve import prune_samples
 
 _BOT = WORK / "bot"
-_COMMANDS = ("train", "eval", "report", "compose", "post", "login", "check", "run", "status", "queue", "web")
 
 
 def _command(*arguments: object, stdin: str = "") -> float:

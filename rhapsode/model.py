@@ -80,7 +80,8 @@ class Model:
 
         if temperature == 0:  # One prompt has one answer, even where a copy must be drawn again by chance.
             answers = side_by_side(lambda prompt: write([prompt], Dice(0))[0], list(seeds))
-            return list(map(dict(zip(seeds, answers, strict=True)).__getitem__, prompts))
+            answer_to = dict(zip(seeds, answers, strict=True))
+            return [answer_to[prompt] for prompt in prompts]
         dice = Dice(seed)
         batches = [(batch, Dice(dice.getrandbits(64))) for batch in _in_batches(prompts)]
         return list(chain.from_iterable(side_by_side(lambda batch: write(*batch), batches)))

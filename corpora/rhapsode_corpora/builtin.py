@@ -31,7 +31,7 @@ BOOKS = {
 
 
 class _Remote(NamedTuple):
-    name: str
+    path: Path  # In the cache.
     address: str
     sha256: str | None
 
@@ -43,12 +43,11 @@ def documents(name: str, reader: Reader) -> Iterator[Document]:
         yield from reader.whole(king_james())
         return
     remote = _remote_files(name)
-    paths = [cache_folder() / each.name for each in remote]
-    missing = [each for each, path in zip(remote, paths, strict=True) if not path.is_file()]
+    missing = [each for each in remote if not each.path.is_file()]
     for place, each in enumerate(missing):
         _fetch(each, later=len(missing) - place - 1)
-    for path in paths:
-        yield from reader.file(on_disk(path))
+    for each in remote:
+        yield from reader.file(on_disk(each.path))
 
 
 def cache_folder() -> Path:
@@ -58,18 +57,19 @@ def cache_folder() -> Path:
 
 
 def _remote_files(name: str) -> list[_Remote]:
+    cache = cache_folder()
     if name == "kralicka":
-        return [_Remote("kralicka.zip", KRALICKA, KRALICKA_SHA256)]
+        return [_Remote(cache / "kralicka.zip", KRALICKA, KRALICKA_SHA256)]
     # Editions change, so no checksum holds.
-    return [_Remote(f"pg{book}.txt", GUTENBERG.format(book), None) for book in BOOKS[name]]
+    return [_Remote(cache / f"pg{book}.txt", GUTENBERG.format(book), None) for book in BOOKS[name]]
 
 
 def _fetch(remote: _Remote, later: int) -> None:
     """`later` counts the corpus's files that are missing too."""
     from rhapsode_corpora.download import DownloadError, download
 
-    path = cache_folder() / remote.name
-    say(f"Downloading {remote.name} to {path.parent}")
+    path = remote.path
+    say(f"Downloading {path.name} to {path.parent}")
     try:
         download(remote.address, path, remote.sha256)
     except DownloadError as error:

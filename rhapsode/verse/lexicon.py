@@ -42,7 +42,8 @@ class Rhyme(NamedTuple):
 
 class Lexicon:
     def __init__(self, model: "Model") -> None:
-        _check(model)
+        if why := _unfitness(model):
+            raise ModelError(f"{why} Make one with 'rhapsode train verse poetry --encoding subword'.")
         self._encoding, self._fingerprints = model.encoding, model.fingerprints
         self._dictionary, self._cleaning = dictionary(), model.cleaning
         allowed = np.array([bool(piece and _PIECE.fullmatch(piece)) for piece in self._encoding.pieces])
@@ -121,15 +122,15 @@ def _echoes(one: Sound, other: Sound) -> bool:
     return short == long or (long[-len(short) :] == short and not short[0][-1].isdigit())
 
 
-def _check(model: "Model") -> None:
-    train = "'rhapsode train verse poetry --encoding subword'"
+def can_rhyme(model: "Model") -> bool:
+    return not _unfitness(model)
+
+
+def _unfitness(model: "Model") -> str:
+    """Why this model cannot write stanzas, or nothing."""
     if model.training.encoding not in ("word", "subword"):
-        raise ModelError(
-            f"Rhyme and syllables need a word or subword model, and this one writes letter by letter. "
-            f"Make one with {train}."
-        )
+        return "Rhyme and syllables need a word or subword model, and this one writes letter by letter."
     common = [piece for piece in model.encoding.pieces if piece.startswith(" ")][:_COMMONEST]
     if " the" not in common or sum(map(model.fingerprints.knows_word, _ENGLISH)) < 3:
-        raise ModelError(
-            f"Rhyme and syllables need a model of English, and this one is not. Make one with {train}."
-        )
+        return "Rhyme and syllables need a model of English, and this one is not."
+    return ""

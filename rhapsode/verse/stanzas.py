@@ -10,7 +10,7 @@ import numpy as np
 
 from rhapsode.dice import Dice
 from rhapsode.encodings.words import with_capitals
-from rhapsode.errors import ModelError, RhapsodeError
+from rhapsode.errors import ModelError
 from rhapsode.layers import State
 from rhapsode.verse.form import Form
 from rhapsode.verse.lexicon import Lexicon, words_of
@@ -43,15 +43,6 @@ class _Verse(NamedTuple):
     @property
     def last_word(self) -> str:
         return words_of(self.text)[-1]
-
-
-def can_rhyme(model: "Model") -> bool:
-    """Whether `write` takes this model. A missing dictionary is no fault of the model's."""
-    try:
-        Lexicon(model)
-    except RhapsodeError as error:
-        return not isinstance(error, ModelError)
-    return True
 
 
 def write(

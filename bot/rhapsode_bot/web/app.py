@@ -6,7 +6,7 @@ from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
 from rhapsode.errors import RhapsodeError
-from rhapsode.verse.stanzas import can_rhyme
+from rhapsode.verse.lexicon import can_rhyme
 from rhapsode_bot.web import access, filters, playground, queue, reports
 from rhapsode_bot.web.studio import Studio
 
