@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 
 import rhapsode_corpora
-from rhapsode.units import verse_number
+from rhapsode.text.segments import verse_number
 from rhapsode_bot.guards import Guards
 
 

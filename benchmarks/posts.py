@@ -15,7 +15,7 @@ from pathlib import Path
 
 import rhapsode
 import rhapsode_corpora
-from rhapsode.units import Role, role_of
+from rhapsode.text.segments import Role, role_of
 from rhapsode_bot.compose import compose
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.lengths import X

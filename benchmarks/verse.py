@@ -13,7 +13,7 @@ from cyclopts import App
 
 import rhapsode
 import rhapsode_corpora
-from rhapsode.text import DOCUMENT_BREAK
+from rhapsode.text.normalising import DOCUMENT_BREAK
 from rhapsode_corpora.documents import Corpus, Document
 from rhapsode_train import job, plan
 from rhapsode_train.settings import Overrides

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +11,7 @@ from cyclopts import Parameter
 
 import rhapsode
 from rhapsode.console import emit, say
+from rhapsode.sampling.options import SamplingOptions
 
 if TYPE_CHECKING:
     from rhapsode.model import Model
@@ -18,21 +19,7 @@ if TYPE_CHECKING:
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class SampleOptions:
-    length: int = 1024
-    """Characters in each sample."""
-    temperature: float = 0.7
-    """0 always takes the likeliest; above 1 is wild."""
-    top_p: float = 1.0
-    """Draw only from the likeliest tokens that together have this share."""
-    seed: int | None = None
-    """The same number gives the same samples."""
-    rhyme: str = ""
-    """Write one stanza in this scheme, such as ABAB."""
-    syllables: int = 0
-    """Syllables in each line of that stanza."""
-    invent_words: bool = False
-    """Allow words that the corpus does not have."""
+class SampleOptions(SamplingOptions):
     with_seed: bool = False
     """Print the prompt before its continuation."""
 
@@ -71,14 +58,12 @@ def sample(
 
 def continuations(model: "Model", prompts: Sequence[str], count: int, options: SampleOptions) -> list[str]:
     """Samples of the prompts in turn, with a note on whatever a person would wonder at."""
-    settings = asdict(options)
-    with_seed = settings.pop("with_seed")
-    samples = model.sample(prompts, count, **settings)
+    samples = [sample.text for sample in model.generate(prompts, count, options)]
     if unknown := model.unreadable("\n".join(prompts)):
         say(f"The model has never seen {' '.join(unknown[:12])}, and read the seed as nearly as it could.")
-    if not (options.rhyme or options.syllables) and (short := sum(len(s) < options.length for s in samples)):
+    if not options.form and (short := sum(len(s) < options.length for s in samples)):
         say(f"{short} of {count} samples ended early: the model kept copying its corpus. Give it more text.")
-    return [prompt + text for prompt, text in zip(cycle(prompts), samples)] if with_seed else samples
+    return [prompt + text for prompt, text in zip(cycle(prompts), samples)] if options.with_seed else samples
 
 
 def _typed_prompts() -> Iterator[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from rhapsode.arrays import Ids
 from rhapsode.cores import side_by_side
 from rhapsode.encodings import Encoding
-from rhapsode.network import Network
+from rhapsode.network.network import Network
 
 _STREAMS = 128  # Stretches of the text that are scored side by side.
 _RUN_UP = 128  # Tokens that each stream first reads, unscored, from the stretch before its own.

@@ -3,29 +3,31 @@
 import math
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from itertools import chain, cycle, islice
 
 import numpy as np
 
-from rhapsode import evaluator, sampler
+from rhapsode import evaluator
 from rhapsode.arrays import Ids
 from rhapsode.cores import one_blas_thread, side_by_side
-from rhapsode.dice import Dice
-from rhapsode.drafts import Rules, TextDraft, recited
 from rhapsode.encodings import Encoding
 from rhapsode.encodings.base import BOUNDARY_ID
 from rhapsode.errors import UsageError
-from rhapsode.fingerprints import Fingerprints
-from rhapsode.layers import State
-from rhapsode.network import Network
+from rhapsode.network.layers import State
+from rhapsode.network.network import Network
 from rhapsode.record import CorpusFacts, Training
-from rhapsode.text import BOUNDARY, Cleaning, normalise
+from rhapsode.sampling import sampler
+from rhapsode.sampling.constraints import Rules, TextDraft, recited
+from rhapsode.sampling.form import Form
+from rhapsode.sampling.options import SamplingOptions, check_count
+from rhapsode.sampling.rng import Dice
+from rhapsode.sampling.sample import Sample
+from rhapsode.text.fingerprints import Fingerprints
+from rhapsode.text.normalising import BOUNDARY, Cleaning, normalise
 from rhapsode.verse import stanzas
-from rhapsode.verse.form import Form
 
-MOST_SAMPLES, LONGEST_SAMPLE = 100_000, 1_000_000
 _FEWEST_ROWS, _MOST_ROWS = 12, 256  # Samples in a batch, when there are several batches.
 _SEED_TOKENS = 128  # Only the end of a long seed is read: a small network remembers no more.
 
@@ -61,7 +63,33 @@ class Model:
         Words are spelt as in the corpus, unless `invent_words`.
         With `rhyme` or `syllables`, each sample is one whole stanza instead, whatever `length` is.
         """
-        _check(count, length, temperature, top_p, seed)
+        options = SamplingOptions(
+            length=length,
+            temperature=temperature,
+            top_p=top_p,
+            seed=seed,
+            rhyme=rhyme,
+            syllables=syllables,
+            invent_words=invent_words,
+        )
+        return [sample.text for sample in self.generate(prompt, count, options)]
+
+    def generate(self, prompt: str | Sequence[str], count: int, options: SamplingOptions) -> list[Sample]:
+        return [Sample(text) for text in self._texts(prompt, count, **asdict(options))]
+
+    def _texts(
+        self,
+        prompt: str | Sequence[str],
+        count: int,
+        length: int,
+        temperature: float,
+        top_p: float,
+        seed: int | None,
+        rhyme: str,
+        syllables: int,
+        invent_words: bool,
+    ) -> list[str]:
+        check_count(count)
         prompts = list(islice(cycle([prompt] if isinstance(prompt, str) else prompt or [""]), count))
         if rhyme or syllables:
             with one_blas_thread():
@@ -155,16 +183,3 @@ def _in_batches(prompts: list[str]) -> list[list[str]]:
     """An even number of batches, the same on any machine so that a seed gives the same samples."""
     count = 1 if len(prompts) < 2 * _FEWEST_ROWS else 2 * math.ceil(len(prompts) / (2 * _MOST_ROWS))
     return [prompts[n * len(prompts) // count : (n + 1) * len(prompts) // count] for n in range(count)]
-
-
-def _check(count: int, length: int, temperature: float, top_p: float, seed: int | None) -> None:
-    if not 1 <= count <= MOST_SAMPLES:
-        raise UsageError(f"The count is {count}. Give one from 1 to {MOST_SAMPLES:,}.")
-    if not 1 <= length <= LONGEST_SAMPLE:
-        raise UsageError(f"The length is {length}. Give one from 1 to {LONGEST_SAMPLE:,} characters.")
-    if not (math.isfinite(temperature) and 0 <= temperature <= 1000):
-        raise UsageError(f"The temperature is {temperature:g}. Give one from 0 to 1000; 0.7 is usual.")
-    if not 0 < top_p <= 1:
-        raise UsageError(f"Top-p is {top_p:g}. Give a share above 0 and at most 1.")
-    if seed is not None and seed < 0:
-        raise UsageError(f"The seed is {seed}. Give a whole number from 0 up.")

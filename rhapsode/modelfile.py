@@ -14,18 +14,18 @@ import numpy as np
 from rhapsode.arrays import Array
 from rhapsode.encodings import ENCODINGS
 from rhapsode.errors import ModelError
-from rhapsode.fingerprints import Fingerprints
-from rhapsode.layers import Layer
 from rhapsode.model import Model
-from rhapsode.network import KINDS, Network
+from rhapsode.network.layers import Layer
+from rhapsode.network.network import KINDS, Network
 from rhapsode.record import Checkpoint, CorpusFacts, Training
-from rhapsode.text import Cleaning
+from rhapsode.text.fingerprints import Fingerprints
+from rhapsode.text.normalising import Cleaning
 
 FORMAT = 1
 _TRAIN = "rhapsode train MODEL CORPUS"
 
 
-def with_suffix(path: str | os.PathLike[str]) -> Path:
+def model_path(path: str | os.PathLike[str]) -> Path:
     name = os.fspath(path)
     return Path(name if name.endswith(".h5") else f"{name}.h5")
 
@@ -86,12 +86,12 @@ def read_optimiser(path: Path) -> dict[str, Array]:
 @contextmanager
 def _opened(given: str | os.PathLike[str]) -> Iterator[Any]:
     # The name with .h5 comes first, because PREFIX often names the corpus beside the model too.
-    path = next((each for each in (with_suffix(given), Path(given)) if each.is_file()), None)
+    path = next((each for each in (model_path(given), Path(given)) if each.is_file()), None)
     if path is None and Path(given).is_dir():
         raise ModelError(f"{given} is a folder. Name a model file, which ends in .h5.")
     if path is None:
         raise ModelError(
-            f"There is no model at {with_suffix(given)}. Make one with 'make train' or '{_TRAIN}'."
+            f"There is no model at {model_path(given)}. Make one with 'make train' or '{_TRAIN}'."
         )
     with path.open("rb") as stream:
         try:

@@ -13,7 +13,7 @@ import pytest
 
 import rhapsode
 from rhapsode.errors import ModelError
-from rhapsode.fingerprints import Fingerprints
+from rhapsode.text.fingerprints import Fingerprints
 from rhapsode_bot.bot import Bot
 from rhapsode_bot.clock import Clock
 from rhapsode_bot.config import load_config

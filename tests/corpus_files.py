@@ -5,7 +5,7 @@ import json
 import tarfile
 import zipfile
 
-from rhapsode.text import DOCUMENT_BREAK
+from rhapsode.text.normalising import DOCUMENT_BREAK
 
 PUBLIC = "https://www.w3.org/ns/activitystreams#Public"
 ME = "https://social.example/users/wren"

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from rhapsode.encodings.characters import Characters
-from rhapsode.fingerprints import Fingerprints
-from rhapsode.layers import Layer
 from rhapsode.model import Model
-from rhapsode.network import Network
+from rhapsode.network.layers import Layer
+from rhapsode.network.network import Network
 from rhapsode.record import Checkpoint, CorpusFacts, Training
-from rhapsode.text import Cleaning
+from rhapsode.text.fingerprints import Fingerprints
+from rhapsode.text.normalising import Cleaning
 
 
 def chain(follows, corpus="nothing here", **facts):

@@ -5,12 +5,12 @@ import random
 import numpy as np
 
 from rhapsode.encodings import ENCODINGS
-from rhapsode.fingerprints import Fingerprints
-from rhapsode.layers import Layer
 from rhapsode.model import Model
-from rhapsode.network import Network
+from rhapsode.network.layers import Layer
+from rhapsode.network.network import Network
 from rhapsode.record import Checkpoint, CorpusFacts, Training
-from rhapsode.text import BOUNDARY, Cleaning
+from rhapsode.text.fingerprints import Fingerprints
+from rhapsode.text.normalising import BOUNDARY, Cleaning
 
 _OPENINGS = ["And", "But", "Now", "When", "So", "Then", "Yet", "Here"]
 _WHO = ["I", "you", "we", "they", "shepherds", "rivers", "children", "sailors"]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from rhapsode.errors import UsageError
-from rhapsode.text import DOCUMENT_BREAK, normalise
+from rhapsode.text.normalising import DOCUMENT_BREAK, normalise
 from rhapsode_bot.guards import COPY, Guards
 from rhapsode_bot.lengths import Limit
 from rhapsode_bot.samples import tidy

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from rhapsode.errors import RhapsodeError, UsageError
-from rhapsode.text import normalise
+from rhapsode.text.normalising import normalise
 from rhapsode_bot import services
 from rhapsode_bot.config import CONFIG, LEDGER, BotConfig, Config, config_file, load_config
 from rhapsode_bot.credentials import read_credentials
@@ -20,7 +20,7 @@ from rhapsode_bot.terms import Terms, too_long
 from rhapsode_bot.watched import Watched
 
 if TYPE_CHECKING:
-    from rhapsode.fingerprints import Fingerprints
+    from rhapsode.text.fingerprints import Fingerprints
 
 Verdict = Literal["sent", "resend", "skip"]
 

@@ -4,7 +4,7 @@ import re
 from typing import BinaryIO
 
 from rhapsode.errors import UsageError
-from rhapsode.text import DOCUMENT_BREAK, normalise
+from rhapsode.text.normalising import DOCUMENT_BREAK, normalise
 
 _MOST_MEGABYTES = 32
 _SOURCE = "Pipe in `train-rnn.py --predict MODEL SEEDS` or `rhapsode sample MODEL -0`."

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rhapsode.console import say
 from rhapsode.errors import RhapsodeError
-from rhapsode.units import ends_sentence, spoken_words
+from rhapsode.text.segments import ends_sentence, spoken_words
 from rhapsode_bot.guards import COPY, REPEAT, Guards, repeat_key
 from rhapsode_bot.guards.loops import stammers
 from rhapsode_bot.lengths import Limit

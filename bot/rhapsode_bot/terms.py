@@ -15,7 +15,7 @@ from rhapsode_bot.lengths import Limit, with_suffix
 from rhapsode_bot.services.base import Post, Visibility
 
 if TYPE_CHECKING:
-    from rhapsode.fingerprints import Fingerprints
+    from rhapsode.text.fingerprints import Fingerprints
 
 
 class _OwnWords(Guards):

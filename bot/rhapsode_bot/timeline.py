@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from rhapsode.console import say
 from rhapsode.errors import CorpusError, UsageError
-from rhapsode.text import normalise
+from rhapsode.text.normalising import normalise
 from rhapsode_bot.services.base import NeedsOwner, TryLater, says_nobot
 from rhapsode_bot.services.bluesky import new_transport
 from rhapsode_bot.services.mastodon import new_client

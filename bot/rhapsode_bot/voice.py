@@ -7,7 +7,7 @@ from pathlib import Path
 
 import rhapsode
 from rhapsode.model import Model
-from rhapsode.modelfile import with_suffix
+from rhapsode.modelfile import model_path
 from rhapsode_bot.compose import compose
 from rhapsode_bot.config import BotConfig
 from rhapsode_bot.ledger import Ledger, posts
@@ -22,7 +22,7 @@ _SAMPLING = threading.Lock()  # One at a time, so that more bots need no more me
 def model_at(path: Path) -> Watched[Model]:
     """Shared by the bots that name one file."""
     return Watched(
-        lambda: rhapsode.load(path), with_suffix(path), ready=lambda model: not model.training.running
+        lambda: rhapsode.load(path), model_path(path), ready=lambda model: not model.training.running
     )
 
 

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from itertools import pairwise
 from statistics import fmean
 
-from rhapsode.text import normalise
+from rhapsode.text.normalising import normalise
 
 
 class Shape(Enum):

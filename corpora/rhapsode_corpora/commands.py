@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from rhapsode import repetition
 from rhapsode.console import say
 from rhapsode.errors import SetupError, UsageError
-from rhapsode.text import DOCUMENT_BREAK, normalise
+from rhapsode.text import repetition
+from rhapsode.text.normalising import DOCUMENT_BREAK, normalise
 from rhapsode_corpora import Corpus, ReadOptions, read
 from rhapsode_corpora.decoding import decode
 from rhapsode_corpora.files import on_disk

@@ -15,8 +15,8 @@ import spotipy
 
 from rhapsode.console import say
 from rhapsode.errors import CorpusError, SetupError, UsageError
-from rhapsode.text import normalise
-from rhapsode.units import words
+from rhapsode.text.normalising import normalise
+from rhapsode.text.segments import words
 from rhapsode_corpora.builtin import cache_folder
 from rhapsode_corpora.documents import counted
 from rhapsode_corpora.files import printable

@@ -4,8 +4,8 @@ import re
 
 import regex
 
-from rhapsode.contacts import EMAIL, MENTION, PHONE
-from rhapsode.text import normalise
+from rhapsode.text.contacts import EMAIL, MENTION, PHONE
+from rhapsode.text.normalising import normalise
 
 # Closing punctuation after a link belongs to the sentence. So does a bracket that the link did not open.
 _LINK = re.compile(

@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from rhapsode.errors import CorpusError, UsageError
-from rhapsode.text import normalise
+from rhapsode.text.normalising import normalise
 from rhapsode_corpora import builtin
 from rhapsode_corpora.decoding import TERMINAL_CODE
 from rhapsode_corpora.documents import Corpus, Document, Tally

@@ -4,7 +4,7 @@ from collections import Counter
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from rhapsode import repetition, units
+from rhapsode.text import repetition, segments
 from rhapsode_corpora.documents import Corpus
 
 
@@ -22,7 +22,7 @@ class SongFigures(NamedTuple):
 
 
 def song_figures(text: str) -> SongFigures:
-    lines = [tuple(words) for words in map(units.words, text.split("\n")) if words]
+    lines = [tuple(words) for words in map(segments.words, text.split("\n")) if words]
     words = [word for line in lines for word in line]
     if not words:
         return SongFigures(0.0, 0, 0, 0.0, 0, 0, 0.0, 0.0)

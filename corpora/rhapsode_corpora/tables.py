@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import chain, islice
 
 from rhapsode.errors import CorpusError
-from rhapsode.text import normalise
+from rhapsode.text.normalising import normalise
 from rhapsode_corpora import columns, dates, privacy
 from rhapsode_corpora.documents import Document, Kind, Tally, Unreadable
 from rhapsode_corpora.files import printable

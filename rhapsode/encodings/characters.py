@@ -11,7 +11,7 @@ import numpy as np
 
 from rhapsode.arrays import Ids
 from rhapsode.encodings.base import Encoding
-from rhapsode.text import BOUNDARY
+from rhapsode.text.normalising import BOUNDARY
 
 _UNKNOWN_ID = 1
 _CHUNK = 1 << 20  # Characters encoded at once, so that a large corpus is never held four bytes a character.

@@ -13,7 +13,7 @@ import numpy as np
 
 from rhapsode.arrays import Ids
 from rhapsode.encodings.base import Encoding
-from rhapsode.text import BOUNDARY
+from rhapsode.text.normalising import BOUNDARY
 
 _SPACE = "▁"  # How sentencepiece writes a space. The character itself must therefore be kept from it.
 _OWN = [BOUNDARY, "\n", _SPACE]  # The first tokens. Then come sentencepiece's, then any added characters.

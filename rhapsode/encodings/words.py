@@ -20,8 +20,8 @@ import regex
 from rhapsode.arrays import Ids
 from rhapsode.encodings import suffixes
 from rhapsode.encodings.base import BOUNDARY_ID, Encoding
-from rhapsode.text import BOUNDARY
-from rhapsode.units import UNSPACED, WORD
+from rhapsode.text.normalising import BOUNDARY
+from rhapsode.text.segments import UNSPACED, WORD
 
 _OWN = [BOUNDARY, "", "\n", " ", "<title>", "<no space>", "<capital>", "<capitals>"]
 UNKNOWN, NEWLINE, SPACE, TITLE, NO_SPACE, CAPITAL, CAPITALS = range(1, len(_OWN))

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 import rhapsode
 from rhapsode.console import say
 from rhapsode.errors import UsageError
-from rhapsode.text import normalise
+from rhapsode.text.normalising import normalise
 
 
 def report(

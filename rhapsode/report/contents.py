@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rhapsode import repetition
 from rhapsode.model import Model
-from rhapsode.modelfile import with_suffix
+from rhapsode.modelfile import model_path
 from rhapsode.report.charts import Chart, charts
-from rhapsode.text import normalise
+from rhapsode.text import repetition
+from rhapsode.text.normalising import normalise
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ def named(paths: Iterable[Path]) -> dict[str, Path]:
     """Each file once, by its bare name; by its path where two files share a name."""
     files: dict[Path, Path] = {}
     for path in paths:
-        files.setdefault(with_suffix(path).resolve(), path)
-    bare = {path: normalise(with_suffix(path).stem) for path in files.values()}
+        files.setdefault(model_path(path).resolve(), path)
+    bare = {path: normalise(model_path(path).stem) for path in files.values()}
     uses = Counter(bare.values())
     return {name if uses[name] == 1 else normalise(str(path)): path for path, name in bare.items()}
 

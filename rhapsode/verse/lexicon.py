@@ -9,7 +9,7 @@ import numpy as np
 
 from rhapsode.encodings.words import CAPITAL, Words
 from rhapsode.errors import ModelError
-from rhapsode.units import fold
+from rhapsode.text.segments import fold
 from rhapsode.verse.sounds import Sound, dictionary
 
 if TYPE_CHECKING:

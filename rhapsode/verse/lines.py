@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rhapsode import sampler
 from rhapsode.arrays import Array
-from rhapsode.dice import Dice
-from rhapsode.layers import State
+from rhapsode.network.layers import State
+from rhapsode.sampling import sampler
+from rhapsode.sampling.rng import Dice
 from rhapsode.verse.lexicon import PAUSES, STOPS, Lexicon, Progress, Rhyme
 
 if TYPE_CHECKING:

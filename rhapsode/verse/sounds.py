@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 
 from rhapsode.errors import SetupError
-from rhapsode.units import fold
+from rhapsode.text.segments import fold
 from rhapsode.verse import spelling
 
 VOWELS = ("", "AA", "AE", "AH", "AO", "AW", "AY", "EH", "ER", "EY", "IH", "IY", "OW", "OY", "UH", "UW")

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from rhapsode.dice import Dice
 from rhapsode.encodings.words import with_capitals
 from rhapsode.errors import ModelError
-from rhapsode.layers import State
-from rhapsode.verse.form import Form
+from rhapsode.network.layers import State
+from rhapsode.sampling.form import Form
+from rhapsode.sampling.rng import Dice
 from rhapsode.verse.lexicon import Lexicon, words_of
 from rhapsode.verse.lines import Line, LineWriter
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from rhapsode.arrays import Ids
 from rhapsode.encodings.words import UNKNOWN, Words
-from rhapsode.verse.features import SYLLABLES
+from rhapsode.network.verse_features import SYLLABLES
 from rhapsode.verse.sounds import Sound, dictionary
 
 _UNKNOWN_SYLLABLES = 2  # The commonest length of a rare word.

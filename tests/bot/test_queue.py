@@ -7,7 +7,7 @@ import pytest
 
 from bots import HOUR, HandClock, script_models, write_config
 from rhapsode.errors import UsageError
-from rhapsode.fingerprints import Fingerprints
+from rhapsode.text.fingerprints import Fingerprints
 from rhapsode_bot.desk import open_desk
 from rhapsode_bot.ledger import database
 from servers import Fault, write_credentials

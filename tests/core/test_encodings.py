@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rhapsode.encodings.characters import Characters
 from rhapsode.encodings.subword import Subwords
-from rhapsode.text import Cleaning, normalise
+from rhapsode.text.normalising import Cleaning, normalise
 
 LEARNT = "The miller's cat sat by the mill.\nThe miller sat by the cat, 12 times.\n\0" * 40
 SUBWORDS = Subwords.learn(LEARNT, 100)

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import rhapsode
-from rhapsode import sampler
-from rhapsode.dice import Dice
-from rhapsode.text import BOUNDARY
+from rhapsode.sampling import sampler
+from rhapsode.sampling.rng import Dice
+from rhapsode.text.normalising import BOUNDARY
 from rigged import chain
 
 ABC = {"\n": "a", "a": "b", "b": "c", "c": "a"}

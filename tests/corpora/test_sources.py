@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from corpus_files import PNG, learnt, tarred, write, zipped
-from rhapsode import repetition
+from rhapsode.text import repetition
 from rhapsode_corpora import limits, read
 
 CZECH = "Příliš žluťoučký kůň úpěl ďábelské ódy.\nA pak šel @domů."

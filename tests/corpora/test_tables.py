@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from corpus_files import learnt, write, zipped
-from rhapsode.text import normalise
+from rhapsode.text.normalising import normalise
 from rhapsode_corpora.lyrics_cleaning import clean_lyrics
 
 HEADER = ["artist", "song", "link", "text"]

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from rhapsode.fingerprints import Fingerprints
+from rhapsode.text.fingerprints import Fingerprints
 from rhapsode_bot.compose import NothingToPost, compose
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.lengths import X, plain

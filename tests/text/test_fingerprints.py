@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from rhapsode.fingerprints import Fingerprints
+from rhapsode.text.fingerprints import Fingerprints
 from rhapsode_bot.lengths import plain
 from rhapsode_bot.pruner import best_part
 

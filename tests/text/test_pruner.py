@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rhapsode.text import DOCUMENT_BREAK
-from rhapsode.units import Role, role_of
+from rhapsode.text.normalising import DOCUMENT_BREAK
+from rhapsode.text.segments import Role, role_of
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.lengths import BLUESKY, X, plain
 from rhapsode_bot.pruner import best_part, is_balanced

@@ -65,7 +65,7 @@ def test_the_coupled_cells_gradient_is_the_slope_of_its_numpy_twin():
 
     import tensorflow as tf  # isort: skip  (After `nets`, which starts it quietly.)
 
-    from rhapsode.layers import STATEFUL, Layer
+    from rhapsode.network.layers import STATEFUL, Layer
 
     rng = np.random.default_rng(0)
     x, kernel, liking = rng.normal(size=(4, 3, 24)), rng.normal(size=(6, 18)) / 3, rng.normal(size=(4, 3, 6))

@@ -5,8 +5,8 @@ import pytest
 
 from rhapsode.encodings.words import Words
 from rhapsode.errors import SetupError
-from rhapsode.layers import Layer
-from rhapsode.verse import features
+from rhapsode.network import verse_features as features
+from rhapsode.network.layers import Layer
 from rhapsode.verse.sounds import CONSONANTS, VOWELS, dictionary
 from rhapsode.verse.tables import sound_tables
 

@@ -7,7 +7,7 @@ import pytest
 from bots import write_config
 from rhapsode import modelfile
 from rhapsode.errors import ModelError
-from rhapsode.units import words
+from rhapsode.text.segments import words
 from rigged_verse import counted_model, poems
 from servers import MastodonServer, write_credentials
 

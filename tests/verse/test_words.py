@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rhapsode.encodings.words import TITLE, UNKNOWN, Words
-from rhapsode.text import normalise
-from rhapsode.units import words
+from rhapsode.text.normalising import normalise
+from rhapsode.text.segments import words
 from rigged_verse import counted_model, poems
 
 FORMS = {

@@ -9,9 +9,9 @@ from PIL import Image
 
 import rhapsode
 from pages import MARKUP, nodes, texts
-from rhapsode import repetition
 from rhapsode.record import Checkpoint
 from rhapsode.report.charts import BOTTOM, LEFT, RIGHT, TOP, charts
+from rhapsode.text import repetition
 
 
 def test_the_report_is_one_page_with_everything_in_it(cli, tmp_path, model_path):

@@ -65,7 +65,7 @@ def train(
     from rhapsode_train import job, plan
     from rhapsode_train.loop import Ending
 
-    path, sources = modelfile.with_suffix(model), [corpus, *more]
+    path, sources = modelfile.model_path(model), [corpus, *more]
     if corpus.endswith(".h5"):
         raise UsageError(f"{corpus} is in the place of the corpus. The order is MODEL, then CORPUS.")
     _check_length(minutes, epochs, seed)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 from statistics import fmean, median
 
-from rhapsode import repetition
 from rhapsode.errors import CorpusError
 from rhapsode.record import CorpusFacts
-from rhapsode.units import verse_number, words
+from rhapsode.text import repetition
+from rhapsode.text.segments import verse_number, words
 
 _LEAST_CHARACTERS = 500
 _FEWEST_DOCUMENTS, _LONGEST_TYPICAL_DOCUMENT = 20, 20_000

@@ -16,9 +16,9 @@ from rhapsode import modelfile
 from rhapsode.arrays import Array, Ids
 from rhapsode.console import say
 from rhapsode.errors import ModelError, UsageError
-from rhapsode.fingerprints import Fingerprints
 from rhapsode.model import Model, join, opening_token
 from rhapsode.record import Checkpoint, CorpusFacts, Training
+from rhapsode.text.fingerprints import Fingerprints
 from rhapsode_corpora import Corpus
 from rhapsode_train import batches
 from rhapsode_train.display import display

@@ -8,9 +8,9 @@ from rhapsode.console import say
 from rhapsode.encodings import ENCODINGS, Encoding
 from rhapsode.encodings.words import Words
 from rhapsode.errors import UsageError
-from rhapsode.layers import Layer
 from rhapsode.model import Model
-from rhapsode.text import Cleaning
+from rhapsode.network.layers import Layer
+from rhapsode.text.normalising import Cleaning
 from rhapsode.verse.sounds import dictionary
 from rhapsode_train import vectors
 from rhapsode_train.presets import PRESETS, Preset

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from rhapsode.layers import Layer
-from rhapsode.text import Cleaning
+from rhapsode.network.layers import Layer
+from rhapsode.text.normalising import Cleaning
 from rhapsode_train.settings import Settings
 from rhapsode_train.sizing import Scale, default_settings, multiple, token_width
 

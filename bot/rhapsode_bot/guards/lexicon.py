@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import regex
 
-from rhapsode.units import words
+from rhapsode.text.segments import words
 
 # Accents and invisible characters. The vowel signs of Indic scripts are letters of the word, and stay.
 _IGNORED = regex.compile(r"[\u0300-\u036f\ufe0f\p{Cf}]")

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import regex
 
-from rhapsode.units import Role, ends_sentence, role_of, text_start, words
+from rhapsode.text.segments import Role, ends_sentence, role_of, text_start, words
 
 _STUTTER = regex.compile(r"(\p{L}{1,3})\1{9}")
 _STAMMER = regex.compile(r"(?i)\b(\p{L}++(?: \p{L}++)?) \1\b")

@@ -5,15 +5,15 @@ from copy import copy
 from itertools import pairwise
 from typing import TYPE_CHECKING, Self
 
-from rhapsode.contacts import EMAIL, PHONE
-from rhapsode.text import normalise
-from rhapsode.units import sentences, text_start, words
+from rhapsode.text.contacts import EMAIL, PHONE
+from rhapsode.text.normalising import normalise
+from rhapsode.text.segments import sentences, text_start, words
 from rhapsode_bot.entities import cashtags, hashtags, links, mentions
 from rhapsode_bot.guards.lexicon import Lexicon, Reading, built_in
 from rhapsode_bot.guards.loops import is_looping
 
 if TYPE_CHECKING:  # It brings NumPy, which pruning without a model does not need.
-    from rhapsode.fingerprints import Fingerprints
+    from rhapsode.text.fingerprints import Fingerprints
 
 COPY = "copies the corpus"
 REPEAT = "repeats an earlier post"

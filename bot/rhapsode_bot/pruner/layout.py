@@ -9,8 +9,9 @@ from itertools import pairwise
 
 import regex
 
-from rhapsode.text import DOCUMENT_BREAK
-from rhapsode.units import (
+from rhapsode.sampling.form import MOST_LINES
+from rhapsode.text.normalising import DOCUMENT_BREAK
+from rhapsode.text.segments import (
     STOP,
     WORD,
     Role,
@@ -21,7 +22,6 @@ from rhapsode.units import (
     text_start,
     verse_number,
 )
-from rhapsode.verse.form import MOST_LINES
 from rhapsode_bot.pruner.titles import role_in_place
 
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")  # Unlike regex, re agrees with str.strip on what is space.

@@ -5,7 +5,7 @@
 
 import regex
 
-from rhapsode.units import WORD, Role
+from rhapsode.text.segments import WORD, Role
 from rhapsode_bot.pruner.layout import LOST_NUMBER, Ending, Gap, Style, Unit
 
 _STANZA_EDGE, _INSIDE_LINE = 1.3, 0.85

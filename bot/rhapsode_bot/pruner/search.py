@@ -7,7 +7,7 @@ from functools import cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from rhapsode.units import Role
+from rhapsode.text.segments import Role
 from rhapsode_bot.lengths import Limit
 from rhapsode_bot.pruner.balance import is_balanced
 from rhapsode_bot.pruner.layout import Ending, Gap, Style, Unit, lay_out

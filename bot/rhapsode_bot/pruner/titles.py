@@ -5,7 +5,7 @@ They stay out of `units.role_of`, which decides what the copy check leaves out: 
 
 import regex
 
-from rhapsode.units import WORD, Role
+from rhapsode.text.segments import WORD, Role
 
 _LABEL = regex.compile(
     r"(?i)\(?(?:(?:pre-?)?chorus|refrain|refrén|verse \d+|sloka \d+)(?: ?x?\d+x?)?[.:]?\)?"

@@ -9,8 +9,8 @@ from flask import Blueprint, render_template, request
 
 from rhapsode.errors import UsageError
 from rhapsode.report.contents import repetition_of_corpus, repetition_of_text
-from rhapsode.text import normalise
-from rhapsode.verse.form import MOST_SYLLABLES
+from rhapsode.sampling.form import MOST_SYLLABLES
+from rhapsode.text.normalising import normalise
 from rhapsode_bot.config import BotConfig
 from rhapsode_bot.web.studio import Shelf, current_studio, usual_limits
 from rhapsode_bot.web.trial import try_out

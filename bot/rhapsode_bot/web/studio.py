@@ -10,7 +10,7 @@ from flask import abort, current_app
 
 from rhapsode.errors import RhapsodeError, UsageError
 from rhapsode.model import Model
-from rhapsode.modelfile import with_suffix
+from rhapsode.modelfile import model_path
 from rhapsode.report.contents import named, repetition_of_text
 from rhapsode_bot import services
 from rhapsode_bot.config import BotConfig
@@ -51,7 +51,7 @@ class Studio:
             except RhapsodeError as error:
                 shelf.troubles[name] = str(error)
             for bot in bots:
-                if with_suffix(bot.model).resolve() == with_suffix(path).resolve():
+                if model_path(bot.model).resolve() == model_path(path).resolve():
                     shelf.bots.setdefault(name, bot)
         return shelf
 

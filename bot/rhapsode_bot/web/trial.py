@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from rhapsode.text import normalise
+from rhapsode.text.normalising import normalise
 from rhapsode_bot.compose import lead_in
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.lengths import Limit

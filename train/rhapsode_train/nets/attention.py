@@ -3,7 +3,7 @@
 import numpy as np
 from keras import ops
 
-from rhapsode.layers import Layer, attention_band
+from rhapsode.network.layers import Layer, attention_band
 from rhapsode_train.nets.dropping import Dropping
 from rhapsode_train.nets.part import Context, Part, Tensor, random_kernel, unit_length
 

@@ -1,4 +1,4 @@
-"""Rhapsode's own recurrent cell, with its gradient written out. `rhapsode.layers` has the cell in brief.
+"""Rhapsode's own recurrent cell, with its gradient written out. The core has the same cell in NumPy.
 
 Automatic differentiation adds to the kernel's gradient at every position, which is mostly memory traffic.
 Here the backward loop only passes errors along, and the kernel's gradient is one large product at the end.
@@ -11,7 +11,7 @@ import numpy as np
 from keras import ops
 
 from rhapsode.arrays import Array
-from rhapsode.layers import Layer
+from rhapsode.network.layers import Layer
 from rhapsode_train.nets.dropping import Dropping
 from rhapsode_train.nets.part import Context, Part, Tensor, inverse_length, random_kernel, unit_length
 

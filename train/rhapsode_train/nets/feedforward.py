@@ -6,7 +6,7 @@ import numpy as np
 from keras import ops
 
 from rhapsode.arrays import Array
-from rhapsode.layers import Layer
+from rhapsode.network.layers import Layer
 from rhapsode_train.nets.coupled import input_scales
 from rhapsode_train.nets.dropping import Dropping
 from rhapsode_train.nets.part import Context, Part, Tensor, random_kernel, unit_length

@@ -4,7 +4,7 @@ import numpy as np
 from keras import ops
 
 from rhapsode.arrays import Array
-from rhapsode.layers import Layer
+from rhapsode.network.layers import Layer
 from rhapsode_train import features
 from rhapsode_train.nets.part import Context, Part, Tensor
 

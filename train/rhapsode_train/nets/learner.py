@@ -9,9 +9,9 @@ import numpy as np
 from keras import ops
 
 from rhapsode.arrays import Array, Ids
-from rhapsode.cues import CUED
-from rhapsode.layers import Layer
-from rhapsode.network import Network
+from rhapsode.network.layers import Layer
+from rhapsode.network.network import Network
+from rhapsode.network.token_features import CUED
 from rhapsode_train.batches import Batch
 from rhapsode_train.nets.part import Context
 from rhapsode_train.nets.soap import Soap

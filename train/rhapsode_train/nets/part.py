@@ -8,7 +8,7 @@ import numpy as np
 
 from rhapsode.arrays import Array
 from rhapsode.encodings import Encoding
-from rhapsode.layers import EPSILON, Layer
+from rhapsode.network.layers import EPSILON, Layer
 from rhapsode_train.settings import Settings
 
 Tensor = Any

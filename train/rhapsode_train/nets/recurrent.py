@@ -4,7 +4,7 @@ from typing import Any
 
 import keras
 
-from rhapsode.layers import Layer
+from rhapsode.network.layers import Layer
 from rhapsode_train.nets.part import Context, Part, Tensor
 
 _NAMES = ("kernel", "recurrent", "bias")

@@ -6,7 +6,7 @@ import numpy as np
 from keras import ops
 
 from rhapsode.arrays import Array, Ids
-from rhapsode.layers import Layer
+from rhapsode.network.layers import Layer
 from rhapsode_train.nets.inputs import TABLE_SCALE, Embedding
 from rhapsode_train.nets.part import Context, Tensor
 

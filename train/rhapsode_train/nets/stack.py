@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import keras
 from keras import ops
 
-from rhapsode.layers import POINTWISE, Layer, state_shapes
+from rhapsode.network.layers import POINTWISE, Layer, state_shapes
 from rhapsode_train.nets import feedforward, inputs, recurrent, verse
 from rhapsode_train.nets.attention import Attention
 from rhapsode_train.nets.coupled import Coupled

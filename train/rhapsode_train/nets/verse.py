@@ -1,12 +1,12 @@
-"""The bard preset's two layers. `rhapsode.verse.features` has them in NumPy."""
+"""The bard preset's two layers. `rhapsode.network.verse_features` has them in NumPy."""
 
 import numpy as np
 from keras import ops
 
 from rhapsode.arrays import Array
 from rhapsode.encodings.words import Words
-from rhapsode.layers import Layer
-from rhapsode.verse import features
+from rhapsode.network import verse_features as features
+from rhapsode.network.layers import Layer
 from rhapsode.verse.sounds import CONSONANTS, VOWELS
 from rhapsode.verse.tables import sound_tables
 from rhapsode_train.nets.part import Context, Part, Tensor, random_kernel

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rhapsode.arrays import Array, Ids
-from rhapsode.layers import Layer
-from rhapsode.verse import features
+from rhapsode.network import verse_features as features
+from rhapsode.network.layers import Layer
 
 
 @dataclass(frozen=True)

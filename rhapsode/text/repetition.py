@@ -3,7 +3,7 @@
 import io
 from collections.abc import Sequence
 
-from rhapsode.units import words
+from rhapsode.text.segments import words
 
 _PICTURE_PIXELS = 600  # a side, or more when there are more words than that
 

@@ -15,8 +15,8 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from rhapsode.text import normalise
-from rhapsode.units import STOP, UNSPACED, WORD, Role, Span, fold, role_of, text_start, words
+from rhapsode.text.normalising import normalise
+from rhapsode.text.segments import STOP, UNSPACED, WORD, Role, Span, fold, role_of, text_start, words
 
 # The copy rule: no run of LONG_RUN words, and no run of SHORT_RUN that is over SHARE of its sentence or line.
 SHORT_RUN, LONG_RUN, SHARE = 6, 16, 0.7

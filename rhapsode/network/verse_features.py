@@ -10,7 +10,7 @@ import numpy as np
 from rhapsode.arrays import Array, Ids
 from rhapsode.encodings.base import BOUNDARY_ID
 from rhapsode.encodings.words import NEWLINE
-from rhapsode.layers import Layer, project
+from rhapsode.network.layers import Layer, project
 
 # The columns of the table `sounds`, which has a row for each token and then for each word with a suffix.
 SYLLABLES, VOWEL, CONSONANT, RHYME, STRESS, SUFFIX = range(6)

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rhapsode.arrays import Array, Ids
-from rhapsode.cues import CUED
 from rhapsode.encodings.base import BOUNDARY_ID
-from rhapsode.layers import POINTWISE, STATEFUL, WINDOWED, Layer, State, state_shapes
+from rhapsode.network.layers import POINTWISE, STATEFUL, WINDOWED, Layer, State, state_shapes
+from rhapsode.network.token_features import CUED
 
 KINDS = {*POINTWISE, *STATEFUL, *WINDOWED, *CUED}
 _LARGEST_TABLE = 1024  # Tokens. Past this, a table of the first layers' outputs costs more than it saves.

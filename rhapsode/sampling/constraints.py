@@ -7,10 +7,10 @@ from functools import lru_cache
 import regex
 
 from rhapsode.encodings import Encoding
-from rhapsode.fingerprints import LOOK_BACK, Fingerprints
-from rhapsode.sampler import GO_ON, Verdict
-from rhapsode.text import BOUNDARY, DOCUMENT_BREAK
-from rhapsode.units import VERSE_NUMBER, WORD
+from rhapsode.sampling.sampler import GO_ON, Verdict
+from rhapsode.text.fingerprints import LOOK_BACK, Fingerprints
+from rhapsode.text.normalising import BOUNDARY, DOCUMENT_BREAK
+from rhapsode.text.segments import VERSE_NUMBER, WORD
 
 _ATTEMPTS = 12  # At one sentence. A model that fails so often has its corpus by heart, and its sample ends.
 _ENDS_UNIT = regex.compile(rf"[\n{BOUNDARY}\p{{STerm}}…]")

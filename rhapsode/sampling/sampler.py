@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 
 from rhapsode.arrays import Array, Ids
-from rhapsode.dice import Dice
-from rhapsode.layers import State
+from rhapsode.network.layers import State
+from rhapsode.sampling.rng import Dice
 
 Step = Callable[[Ids, State], tuple[Array, State]]
 

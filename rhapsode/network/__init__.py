@@ -1,0 +1,1 @@
+"""Networks in NumPy, and the one interface through which they are sampled and scored."""

@@ -1,0 +1,1 @@
+"""From a network's logits to samples that keep to their constraints."""
