@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 
 from rhapsode.console import say
 from rhapsode.errors import CorpusError, UsageError
+from rhapsode.text.markup import page_text, post_text
 from rhapsode.text.normalising import normalise
 from rhapsode_bot.services.base import NeedsOwner, TryLater, says_nobot
 from rhapsode_bot.services.bluesky import new_transport
 from rhapsode_bot.services.mastodon import new_client
 from rhapsode_bot.services.wire import Wire, server_address
 from rhapsode_corpora import privacy
-from rhapsode_corpora.markup import page_text, post_text
 from rhapsode_corpora.post_cleaning import GAP, clean_post
 
 T = TypeVar("T")
@@ -114,7 +114,7 @@ def _mastodon_page(author: str, statuses: Any) -> Page:
         if reason := privacy.objection_to_row({"visibility": "", **row}):
             page.left_out[reason] += 1
         else:
-            text = post_text(status["content"] or "")
+            text = post_text(status["content"] or "", GAP)
             page.posts.append(
                 _record(str(status["id"]), status["created_at"], author, status["visibility"], text)
             )

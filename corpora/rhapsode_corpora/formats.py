@@ -88,7 +88,7 @@ class Reader:
 
             yield from read_delimited(file, self.options, self.tally)
         elif file.suffix in (".html", ".htm", ".xhtml") or _HTML.match(opening):
-            from rhapsode_corpora.markup import page_text
+            from rhapsode.text.markup import page_text
 
             yield from self._plain(file, page_text(file.text(), str(file)))
         elif file.suffix == ".xml" or opening.startswith(("<?xml", "<XMLBIBLE")):

@@ -2,6 +2,8 @@
 
 import re
 
+from rhapsode.text.smileys import without_smileys
+
 _SECTION = (
     r"(?:(?:repeat|final|last|first|second|third|1st|2nd|3rd) )?"
     r"(?:(?:pre|post)[- ]?)?(?:chorus|verse|bridge|intro|outro|hook|refrain|interlude|instrumental"
@@ -22,13 +24,6 @@ _REPEAT_MARK = re.compile(
     r"(?:(?<!\w)(?:[x×]\d{1,2}|\d{1,2}[x×])(?!\w)|(?<!\d )(?<!\w)[x×] \d{1,2}$|(?<!-)-{2,} ?\d{1,2}$"
     r"|\|:|:\||^/:|:/$)",
     re.I,
-)
-_SMILEY = re.compile(
-    r"(?:(?<!\S)[:;=]['-]?(?:[()]+|[DPpO/|*])|[:;]-[()]+|(?<!\S)(?:<3+|\^_*\^|[xX]D|-_-))(?!\w)"
-)
-_ATTACHED_SMILEY = re.compile(r"[:;](?=\)+(?!\w))|:(?=\(+(?!\S))")
-_EMOTICON = re.compile(
-    "[\u2639-\u263b\U0001f600-\U0001f644\U0001f910-\U0001f917\U0001f920-\U0001f92f]\ufe0f?"
 )
 _BRACKET = re.compile(r"[()\[\]{}]")
 _CLOSES = {")": "(", "]": "[", "}": "{"}
@@ -66,10 +61,7 @@ def _sung(line: str) -> str:
         return line
     if tag := _LEADING_TAG.match(line):
         line = line[tag.end() :]
-    for mark in (_TAG, _REPEAT_MARK, _SMILEY, _EMOTICON):
-        line = mark.sub("", line)
-    if line.count("(") != line.count(")"):
-        line = _ATTACHED_SMILEY.sub("", line)  # Its mouth goes with the other unmatched brackets.
+    line = without_smileys(_REPEAT_MARK.sub("", _TAG.sub("", line)))
     line = " ".join(line.replace(" )", ")").replace("()", "").split())
     return "" if line in (":", ".") or _TAG_LINE.fullmatch(line) or _BARE_TAG.fullmatch(line) else line
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from rhapsode.text.markup import post_text
 from rhapsode_corpora import dates, privacy
 from rhapsode_corpora.documents import Document, Tally
-from rhapsode_corpora.markup import post_text
+from rhapsode_corpora.post_cleaning import GAP
 
 Record = dict[str, Any]
 
@@ -51,5 +52,5 @@ def _objection(activity: Record, note: object) -> str | None:
 def _document(activity: Record, note: Record) -> Document:
     author = str(note.get("attributedTo") or activity.get("actor") or "").rpartition("/")[2]
     content = note.get("content")
-    text = post_text(content) if isinstance(content, str) else ""
+    text = post_text(content, GAP) if isinstance(content, str) else ""
     return Document(text, "posts", author, date=dates.day(note.get("published") or activity.get("published")))

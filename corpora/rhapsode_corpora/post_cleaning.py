@@ -4,15 +4,9 @@ import re
 
 import regex
 
-from rhapsode.text.contacts import EMAIL, MENTION, PHONE
+from rhapsode.text.contacts import EMAIL, LINK, MENTION, PHONE
 from rhapsode.text.normalising import normalise
 
-# Closing punctuation after a link belongs to the sentence. So does a bracket that the link did not open.
-_LINK = re.compile(
-    r"(?:https?://|\bwww\.(?=\w)|\b(?:pic\.(?:twitter|x)\.com|t\.co)/)"
-    r"(?:[^\s<>()\"“”、。，]|\([^\s()]{0,200}\))*(?<![.,;:!?'’])",
-    re.IGNORECASE,
-)
 _ADDRESSEES = regex.compile(rf"\A\s*\.?(?:{MENTION.pattern}[\s,:]*)+")
 _TWO_DIGITS = re.compile(r"\d\d")
 # A picture on one server, and its bare name anywhere else.
@@ -70,8 +64,8 @@ def _unless_it_counts(found: regex.Match[str]) -> str:
 
 def _marked(text: str) -> str:
     """With a GAP for each thing that goes. The plain tests spare most posts the patterns."""
-    if "/" in text or "www." in text.lower():
-        text = _LINK.sub(GAP, text)
+    if "/" in text or ":" in text or "www." in text.lower():
+        text = LINK.sub(GAP, text)
     if "@" in text or "＠" in text:
         text = MENTION.sub(GAP, EMAIL.sub(GAP, _ADDRESSEES.sub("", text)))
     if _TWO_DIGITS.search(text):

@@ -13,7 +13,7 @@ from rhapsode_corpora import columns, dates, privacy
 from rhapsode_corpora.documents import Document, Kind, Tally, Unreadable
 from rhapsode_corpora.files import printable
 from rhapsode_corpora.options import ReadOptions
-from rhapsode_corpora.post_cleaning import unescape_tweet
+from rhapsode_corpora.post_cleaning import GAP, unescape_tweet
 
 Row = Mapping[str, object]  # by the keys of its columns
 
@@ -156,9 +156,9 @@ class _Layout:
 
     def _post(self, text: str) -> str:
         if self.text == "content" and re.match(r"<p[ >]", text):  # as Mastodon's API gives it
-            from rhapsode_corpora.markup import post_text
+            from rhapsode.text.markup import post_text
 
-            return post_text(text)
+            return post_text(text, GAP)
         return unescape_tweet(text) if self.of_tweets else text
 
 
