@@ -15,7 +15,7 @@ from rhapsode.errors import RhapsodeError
 
 _COMMANDS = {
     "train": ("rhapsode_train.command:train", "Learn a corpus and write a model file."),
-    "eval": ("rhapsode_corpora.score:evaluate", "Score a model on a text, in bits a character."),
+    "eval": ("rhapsode_corpora.commands.eval:evaluate", "Score a model on a text, in bits a character."),
     "sample": ("rhapsode.commands:sample", "Print raw text from a model."),
     "report": ("rhapsode.report.command:report", "Write a page that compares models."),
     "prune": ("rhapsode_bot.commands.prune:prune", "Samples in, best parts out."),
@@ -30,11 +30,11 @@ _COMMANDS = {
     "web": ("rhapsode_bot.commands.web:web", "Try models and review posts in a browser."),
 }
 _CORPUS_COMMANDS = {
-    "text": ("rhapsode_corpora.commands:text", "Print exactly what a model would learn from."),
-    "stats": ("rhapsode_corpora.commands:stats", "Size, alphabet, authors and repetition."),
-    "grid": ("rhapsode_corpora.commands:grid", "Draw which words repeat."),
+    "text": ("rhapsode_corpora.commands.corpus:text", "Print exactly what a model would learn from."),
+    "stats": ("rhapsode_corpora.commands.corpus:stats", "Size, alphabet, authors and repetition."),
+    "grid": ("rhapsode_corpora.commands.corpus:grid", "Draw which words repeat."),
     "timeline": ("rhapsode_bot.commands.timeline:timeline", "Fetch your own public posts."),
-    "playlist": ("rhapsode_corpora.commands:playlist", "Fetch the lyrics of your playlists."),
+    "playlist": ("rhapsode_corpora.commands.corpus:playlist", "Fetch the lyrics of your playlists."),
 }
 _TRAIN_RNN_USAGE = """\
 Usage: train-rnn.py --train PREFIX CORPUS [options]     writes PREFIX.h5
@@ -103,7 +103,7 @@ def train_rnn() -> int:
     if mode == "--train":
         return main(["train", *arguments])
     if mode == "--predict":
-        predict = {mode: ("rhapsode_corpora.predict:predict", "Continue the seeds.")}
+        predict = {mode: ("rhapsode_corpora.commands.predict:predict", "Continue the seeds.")}
         return _run(_app("train-rnn.py", "", predict, [mode]), [mode, *arguments])
     if mode in ("-h", "--help"):
         print(_TRAIN_RNN_USAGE)

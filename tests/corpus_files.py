@@ -3,6 +3,7 @@
 import io
 import json
 import tarfile
+import textwrap
 import zipfile
 
 from rhapsode.text.normalising import DOCUMENT_BREAK
@@ -67,3 +68,76 @@ def outbox(*items):
     return json.dumps(
         {"@context": "https://www.w3.org/ns/activitystreams", "totalItems": 1, "orderedItems": items}
     )
+
+
+SENTENCE = "The editor wishes to say at some length that nothing here was altered without good cause. "
+PROSE = textwrap.fill(SENTENCE * 3, 70)
+KETTLE = """The kettle sings upon the hob,
+The cat is on the stair;
+The clock has nearly done its job,
+And no one is aware."""
+TOAST = """The toast is black, the tea is cold,
+The morning slips away;
+And I am told that I am old,
+As I was yesterday."""
+POEMS = f"""Produced by Some Volunteers
+
+
+CONTENTS
+
+  The Kettle                 1
+  Breakfast                  2
+
+
+PREFACE
+
+{PROSE}
+
+  A line that someone else has made,
+  And one that follows it.
+
+{PROSE}
+
+
+
+THE KETTLE.[1]
+
+{PROSE}
+
+I.
+
+{KETTLE.replace("stair;", "stair;                  2").replace("clock", "_clock_")}
+
+[Footnote 1: An early draft [now lost] has:
+
+  The pot is humming on the fire,
+  The dog is on the mat.]
+
+II.
+
+  And when the water has run dry and all the house is filled with
+    steam,
+  We dream.[2]
+
+LONDON, 1801.
+
+
+
+Breakfast
+
+
+{TOAST.replace("The toast", "1  THE toast")}
+
+
+
+NOTES
+
+{PROSE}
+"""
+
+
+def book(body):
+    header = "The Project Gutenberg EBook\n\nTitle: Mornings\n\nAuthor: A. Wren\n\n"
+    marker = "*** {} OF THIS PROJECT GUTENBERG EBOOK MORNINGS ***"
+    footer = f"End of Project Gutenberg's Mornings\n\n{marker.format('END')}\n\nThe licence."
+    return f"{header}{marker.format('START')}\n\n{body}\n\n{footer}".replace("\n", "\r\n")

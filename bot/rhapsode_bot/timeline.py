@@ -18,7 +18,7 @@ from rhapsode_bot.services.bluesky import new_transport
 from rhapsode_bot.services.mastodon import new_client
 from rhapsode_bot.services.wire import Wire, server_address
 from rhapsode_corpora import privacy
-from rhapsode_corpora.post_cleaning import GAP, clean_post
+from rhapsode_corpora.cleaning.posts import GAP, clean_post
 
 T = TypeVar("T")
 Record = dict[str, str]

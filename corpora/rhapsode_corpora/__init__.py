@@ -1,4 +1,4 @@
-"""What people have, as clean documents."""
+"""Reads files, folders and archives into clean documents."""
 
 from rhapsode_corpora.documents import Corpus, Document, Kind
 from rhapsode_corpora.options import ReadOptions

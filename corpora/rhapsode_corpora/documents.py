@@ -1,4 +1,4 @@
-"""Documents, and the account of what became of the rest."""
+"""Documents, a corpus of them, and the count of what was left out."""
 
 import datetime
 from collections import Counter

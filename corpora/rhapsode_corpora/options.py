@@ -51,5 +51,5 @@ class ReadOptions:
     def narrows_dates(self) -> bool:
         return bool(self.since or self.until)
 
-    def admits(self, day: date) -> bool:
+    def includes(self, day: date) -> bool:
         return (self.since or date.min) <= day <= (self.until or date.max)

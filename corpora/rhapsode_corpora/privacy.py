@@ -1,4 +1,4 @@
-"""What must never be learnt, known by a file's name, its place, its text or a row's cells."""
+"""Recognises private content by a file's name, folder or text, or by a row's cells. It is never learnt."""
 
 import re
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import PurePath
 
 from rhapsode_corpora.documents import Unreadable
-from rhapsode_corpora.files import File
+from rhapsode_corpora.files.file import File
 
 BOOSTED = "boosts and retweets"
 DELETED = "deleted posts"
@@ -63,7 +63,7 @@ def check_names(file: File, names: Iterable[str]) -> None:
 
 
 def check_plain_text(file: File, text: str) -> None:
-    """An archive's data that was edited or pasted past recognition still holds its private posts."""
+    """Refuses raw archive data in a text file, since it may hold private posts."""
     if any(script in text for script in _SCRIPTS) or _RAW_POSTS.search(text):
         fault = "holds raw archive data, in which private posts cannot be told from public ones"
         raise Unreadable(str(file), fault, "Give the archive as it was downloaded.")
@@ -84,7 +84,7 @@ def archive_parts(files: list[File]) -> Callable[[File], bool]:
             roots.add(folder)
         if folder.name == "data" and (folder in roots or "manifest.js" in names):
             roots.add(folder.parent)
-            # Or it is the owner's own folder of that name.
+            # With fewer scripts, it is just a folder that the owner named "data".
             if sum(name.endswith(".js") for name in names) > 1:
                 x_data.add(folder)
 

@@ -6,14 +6,15 @@ from pathlib import Path
 
 from rhapsode.errors import CorpusError, UsageError
 from rhapsode.text.normalising import normalise
-from rhapsode_corpora import builtin
-from rhapsode_corpora.decoding import TERMINAL_CODE
+from rhapsode_corpora.cleaning.lyrics import clean_lyrics
+from rhapsode_corpora.cleaning.posts import clean_post
 from rhapsode_corpora.documents import Corpus, Document, Tally
-from rhapsode_corpora.files import in_folder, on_disk, printable
-from rhapsode_corpora.formats import Reader
-from rhapsode_corpora.lyrics_cleaning import clean_lyrics
+from rhapsode_corpora.files.decoding import TERMINAL_CODE
+from rhapsode_corpora.files.file import printable
+from rhapsode_corpora.files.walking import in_folder, on_disk
 from rhapsode_corpora.options import ReadOptions
-from rhapsode_corpora.post_cleaning import clean_post
+from rhapsode_corpora.readers.detect import Reader
+from rhapsode_corpora.sources import builtin
 
 _DEFAULTS = ReadOptions()
 
@@ -48,7 +49,7 @@ def _documents(source: str | Path, reader: Reader) -> Iterator[Document]:
 def _kept(documents: Iterable[Document], options: ReadOptions, tally: Tally) -> list[Document]:
     kept: dict[str, Document] = {}
     for raw in documents:
-        if raw.date and not options.admits(raw.date):
+        if raw.date and not options.includes(raw.date):
             tally.left_out["outside --since and --until"] += 1
             continue
         document = _cleaned(raw, options)

@@ -4,7 +4,7 @@ import re
 
 # A typed smiley. One without a nose needs a space before it, since "(see:)" and "Note:D" are not smileys.
 SMILEY = re.compile(
-    r"(?:(?<!\S)(?:[:;=]['-]?(?:[()]+|[DPpO/|*])|[xX8bB]-[DdPpOo)]|[xX]D|\^_*\^|-_-)"
+    r"(?:(?<!\S)(?:[:;=]['-]?(?:[()]+|[DPpO/|*])|(?:8-[Oo]|[xX8bB]-[DdPp)])(?!-)|[xX]D|\^_*\^|-_-)"
     r"|[:;]-(?:[()]+|[DdPpOo])|(?<!\d)<3+)(?!\w)"
 )
 _EYES_BEFORE_BRACKET = re.compile(r"[:;](?=\)+(?!\w))|:(?=\(+(?!\S))")

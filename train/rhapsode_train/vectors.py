@@ -7,7 +7,7 @@ import numpy as np
 
 from rhapsode.arrays import Array
 from rhapsode.errors import UsageError
-from rhapsode_corpora.decoding import encoding_of
+from rhapsode_corpora.files.decoding import encoding_of
 
 _HEAD = 1 << 18  # Bytes that tell the encoding. The files run to gigabytes, so they are read as a stream.
 _FORMAT = "Give a text file with a word and its numbers on each line, as GloVe's are."

@@ -12,8 +12,8 @@ from cyclopts import Parameter
 
 from rhapsode.console import say
 from rhapsode.errors import CorpusError
-from rhapsode_corpora.decoding import decode
 from rhapsode_corpora.documents import Tally, counted
+from rhapsode_corpora.files.decoding import decode
 
 if TYPE_CHECKING:
     from rhapsode_bot.timeline import Record, Timeline

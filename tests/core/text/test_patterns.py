@@ -33,7 +33,7 @@ def test_smileys_are_found(smiley):
     assert SMILEY.findall(f"so it goes {smiley}") == [smiley]
 
 
-@pytest.mark.parametrize("line", ["(he said:) go", "an x-ray at 8:30", "2<3", "Note:Do"])
+@pytest.mark.parametrize("line", ["(he said:) go", "an x-ray at 8:30", "2<3", "B-O-Y B-D-P", "Note:Do"])
 def test_what_only_looks_like_a_smiley_stays(line):
     assert without_smileys(line) == line
 

@@ -1,0 +1,1 @@
+"""What is removed from posts and from lyrics."""

@@ -1,0 +1,1 @@
+"""`rhapsode corpus`, `rhapsode eval` and `train-rnn.py --predict`."""

@@ -1,0 +1,1 @@
+"""Files on the disk or inside archives, as bytes and as text."""

@@ -1,0 +1,124 @@
+import csv
+import io
+import json
+import sqlite3
+from contextlib import closing
+
+import openpyxl
+import pytest
+
+from corpus_files import learnt, write, zipped
+
+HEADER = ["artist", "song", "link", "text"]
+SONGS = [
+    'Příliš žluťoučký kůň, úpěl; "ódy"\ná pak šel spát\n\nčekáme na řeku',
+    "Když déšť přestane, půjdeme domů",
+]
+ROWS = [["Žofie", "Kůň", "/1", SONGS[0]], ["The Wrens", 1999, "/2", SONGS[1]]]
+
+
+def delimited(rows, separator=",", encoding="utf-8"):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows(rows)
+    return text.getvalue().encode(encoding)
+
+
+def workbook(*sheets):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(saved)
+    return saved.getvalue()
+
+
+def database():
+    with closing(sqlite3.connect(":memory:")) as songs:
+        songs.execute('CREATE TABLE "my ""songs""" (artist, song, link, text)')
+        songs.executemany('INSERT INTO "my ""songs""" VALUES (?, ?, ?, ?)', ROWS)
+        songs.execute("CREATE TABLE direct_messages AS SELECT 'SECRET' AS text")
+        songs.commit()
+        return songs.serialize()
+
+
+TABLE = [HEADER, *ROWS]
+UNTIDY = [["Lyrics"], [], [" Artist", "SONG ", "Link", " Text "], ["", "", "", ""], ROWS[0], [], ROWS[1]]
+RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+FORMS = {
+    "clean.csv": delimited(TABLE),
+    "semicolons.csv": b"sep=;\r\n" + delimited(TABLE, ";"),
+    "tabs.csv": delimited(TABLE, "\t"),
+    "tabs.tsv": delimited(TABLE, "\t"),
+    "bom.CSV": delimited(TABLE, encoding="utf-8-sig"),
+    "unicode text.txt": delimited(TABLE, "\t", "utf-16"),
+    "legacy.csv": delimited(TABLE, ";", "cp1250"),
+    "untidy.csv": delimited(UNTIDY),
+    "untidy.xlsx": workbook([["Notes"], ["none"]], UNTIDY),
+    "lines.jsonl": "\n\n".join(map(json.dumps, RECORDS)),
+    "wrapped.json": json.dumps({"count": 2, "songs": RECORDS}, ensure_ascii=False).encode("utf-16"),
+    "songs.db": database(),
+    "database.zip": zipped({"songs.sqlite": database()}),
+    "table.zip": zipped(
+        {"songs.csv": delimited(TABLE), "README.md": "About", "__MACOSX/._songs.csv": "\0\5"}
+    ),
+}
+
+
+@pytest.fixture
+def text(cli, tmp_path):
+    def run(name, content, *options):
+        write(tmp_path, {name: content})
+        return cli("corpus", "text", *options, name)
+
+    return run
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_of_a_table_reads_like_the_clean_one(text, name):
+    ran = text(name, FORMS[name])
+    assert learnt(ran) == SONGS
+    assert "2 documents of lyrics" in ran.err
+    assert learnt(text(name, FORMS[name], "--where", "Artist=the wrens", "--where", "song=1999")) == SONGS[1:]
+
+
+def test_where_takes_several_values_and_names_the_columns(text):
+    assert learnt(text("a.csv", FORMS["clean.csv"], "--where", "link=/1", "--where", "link=/2")) == SONGS
+    assert "artist, song, link, text" in text("a.csv", FORMS["clean.csv"], "--where", "year=1").refusal()
+    assert "artist=ABBA" in text("a.csv", FORMS["clean.csv"], "--where", "ABBA").refusal()
+    assert "none was read" in text("a.txt", "Plain.", "--where", "a=b").refusal()
+
+
+@pytest.mark.parametrize("header", ["id,Text,Lyrics", "id,front,back"])
+def test_an_unclear_text_column_is_asked_for(text, header):
+    table = f"{header}\n1,one,two\n"
+    assert header.replace(",", ", ") in text("a.csv", table).refusal()
+    assert learnt(text("a.csv", table, "--column", header.split(",")[2].upper())) == ["two"]
+
+
+def test_quotation_marks_and_commas_survive_in_loosely_written_tables(text):
+    assert learnt(text("a.tsv", 'id\ttext\n1\t"Go," she said\n2\t"Never\n')) == ['"Go," she said', '"Never']
+    assert learnt(text("a.csv", "text\nWell, well\nSo, so\n")) == ["Well, well", "So, so"]
+
+
+@pytest.mark.parametrize("rows", ['1,"never closed\n2,b\n', "1,one, two\n"])
+def test_a_broken_table_is_refused_rather_than_misread(text, rows):
+    assert "a.csv" in text("a.csv", "id,text\n" + rows).refusal()
+
+
+def test_a_poems_title_is_learnt_and_its_brackets_stay(text):
+    ran = text("a.csv", ',Title,Poem,Poet\n0,"\r\r\n  Dusk\r\r\n","[the light]\n  goes x2",Wren\n')
+    assert learnt(ran) == ["Dusk\n\n[the light]\ngoes x2"]
+    assert "of verse" in ran.err
+
+
+def test_kind_overrides_the_columns(text):
+    assert learnt(text("a.csv", "artist,text\nA,la (x2)\n", "--kind", "prose")) == ["la (x2)"]
+    assert learnt(text("a.csv", "id,text\nA,la (x2)\n", "--kind", "lyrics")) == ["la"]
+
+
+def test_a_date_that_could_be_two_days_stops_only_a_date_filter(text):
+    table = "date,text\n2024-02-01,a\n3. 2. 2024,b\n,c\n"
+    assert learnt(text("a.csv", table, "--since", "2024-02-02")) == ["b"]
+    assert len(learnt(text("a.csv", table + "01/02/2024,d\n"))) == 4
+    assert "01/02/2024" in text("a.csv", table + "01/02/2024,d\n", "--since", "2024-02-02").refusal()

@@ -1,0 +1,138 @@
+"""`corpus timeline`, through the real client libraries."""
+
+import time
+from pathlib import Path
+
+import pytest
+
+from corpus_files import learnt
+from servers.base import Answer, Fault, Server
+
+DID = "did:plc:wren"
+WHEN = "2024-03-01T10:00:{:02}.000Z"
+
+
+class Social(Server):
+    """What Mastodon and Bluesky show to a stranger, two posts a page."""
+
+    def __init__(self):
+        super().__init__()
+        self.bio, self.feed = "I like tea.", []
+
+    def add(self, *texts, status=(), record=(), item=()):
+        for text in texts:
+            self.feed.insert(0, (len(self.feed) + 1, text, dict(status), dict(record), dict(item)))
+
+    def route(self, request):
+        if request.path == "/api/v1/accounts/lookup" and request.params["acct"] == "wren":
+            return Answer(body={"id": "7", "username": "wren", "note": f"<p>{self.bio}</p>"})
+        if request.path == "/xrpc/app.bsky.actor.getProfile" and request.params["actor"] == "wren.example":
+            return Answer(
+                body={"did": DID, "handle": "wren.example", "description": self.bio.replace("<b>", "")}
+            )
+        before = int(request.params.get("max_id") or request.params.get("cursor") or 999)
+        page = [post for post in self.feed if post[0] < before][:2]
+        if request.path == "/api/v1/accounts/7/statuses":
+            return Answer(body=[self.status(*post) for post in page])
+        if request.path == "/xrpc/app.bsky.feed.getAuthorFeed":
+            cursor = {"cursor": str(page[-1][0])} if page else {}
+            return Answer(body={"feed": [self.item(*post) for post in page], **cursor})
+        return Answer(404, {"error": "Not found"})
+
+    def status(self, number, text, status, *_):
+        fields = {"id": str(number), "created_at": WHEN.format(number), "content": f"<p>{text}</p>"}
+        return fields | {"visibility": "public", "spoiler_text": "", "reblog": None} | status
+
+    def item(self, number, text, _, record, item):
+        record = {"$type": "app.bsky.feed.post", "text": text, "createdAt": WHEN.format(number)} | record
+        post = {
+            "uri": f"at://{DID}/app.bsky.feed.post/{number}",
+            "cid": "c",
+            "indexedAt": WHEN.format(number),
+        }
+        return {"post": post | {"author": {"did": DID, "handle": "wren.example"}, "record": record}} | item
+
+
+@pytest.fixture
+def social():
+    with Social() as server:
+        yield server
+
+
+@pytest.fixture(params=["@wren@social.example", "wren.example"], ids=["mastodon", "bluesky"])
+def fetch(request, cli, social):
+    return lambda: cli("corpus", "timeline", request.param, "--server", social.url, "-o", "me.jsonl")
+
+
+def test_a_timeline_is_paged_and_then_only_topped_up(cli, social, fetch):
+    social.add("One.", "Two.", "@ann Three. https://a.example", "Four.", "Five.")
+    assert "5 new posts" in fetch().err
+    social.add("Six.")
+    social.requests.clear()
+    assert "1 new post, 6 in all" in fetch().err
+    assert len(social.requests) == 2
+    assert not any("authorization" in request.headers for request in social.requests)
+    ran = cli("corpus", "text", "me.jsonl")
+    assert learnt(ran) == ["One.", "Two.", "Three.", "Four.", "Five.", "Six."]
+    assert "of posts" in ran.err
+
+
+def test_boosts_and_warned_posts_are_never_written(social, fetch):
+    social.add("Mine.")
+    social.add(
+        "SECRET",
+        status={"reblog": {"id": "1"}},
+        item={"reason": {"$type": "app.bsky.feed.defs#reasonRepost"}},
+    )
+    social.add("SECRET", status={"spoiler_text": "food"}, record={"labels": {"values": [{"val": "nudity"}]}})
+    assert "1 new post," in fetch().err
+    assert "SECRET" not in Path("me.jsonl").read_text()
+
+
+def test_a_run_cut_short_is_completed_by_the_next(cli, social, fetch):
+    social.add("One.", "Two.", "Three.", "Four.", "Five.")
+    social.script_reads(Fault.NONE, Fault.NONE, Answer(503, {}))
+    assert "503" in fetch().refusal()
+    social.add("Six.")
+    assert "4 new posts, 6 in all" in fetch().err
+    assert "more" not in Path("me.jsonl").read_text()
+
+
+def test_a_rate_limit_is_waited_out(social, fetch, monkeypatch):
+    waits = []
+    monkeypatch.setattr(time, "sleep", waits.append)
+    social.add("One.")
+    social.script_reads(Fault.NONE, Answer(429, {}, {"Retry-After": "200"}))
+    assert "1 new post," in fetch().err
+    assert len(waits) == 1
+
+
+def test_nobot_is_refused_before_any_post_is_asked_for(social, fetch):
+    social.bio = "Leave me be. #<b>NoBot"
+    assert "#nobot" in fetch().refusal()
+    assert len(social.requests) == 1
+
+
+def test_another_file_is_not_overwritten(fetch):
+    Path("me.jsonl").write_text('{"text": "mine"}\n')
+    assert "--output" in fetch().refusal()
+    assert Path("me.jsonl").read_text() == '{"text": "mine"}\n'
+
+
+def test_a_private_post_that_a_server_shows_by_mistake_is_left_out(cli, social):
+    social.add("SECRET", status={"visibility": "private"})
+    ran = cli("corpus", "timeline", f"{social.url}/@wren")
+    assert "followers-only posts: 1" in ran.err
+    assert Path(ran.out.strip()).read_text() == ""
+
+
+def test_blueskys_shortened_links_go_by_their_facets(cli, social):
+    link = {"index": {"byteStart": 6, "byteEnd": 20}, "features": [{"$type": "app.bsky.richtext.facet#link"}]}
+    social.add("Kůň a.example/b... runs", record={"facets": [link]})
+    cli("corpus", "timeline", "wren.example", "--server", social.url)
+    assert learnt(cli("corpus", "text", "wren.example.jsonl")) == ["Kůň runs"]
+
+
+def test_a_wrong_handle_gets_one_line(cli, social):
+    assert "@you@example.social" in cli("corpus", "timeline", "wren").refusal()
+    assert "Check the handle" in cli("corpus", "timeline", f"{social.url}/@nobody").refusal()
