@@ -15,7 +15,8 @@ import rhapsode
 import rhapsode_corpora
 from rhapsode.text.normalising import DOCUMENT_BREAK
 from rhapsode_corpora.documents import Corpus, Document
-from rhapsode_train import job, plan
+from rhapsode_train import run
+from rhapsode_train.request import Request
 from rhapsode_train.settings import Overrides
 
 app = App(help=__doc__)
@@ -70,9 +71,11 @@ def perplexity(
             changes = Overrides(width=width)
             if preset != "ngram":
                 changes = replace(changes, layers=layers, dropout=dropout)
-            recipe = plan.choose(preset, None, changes, None)
             path = (keep or Path(scratch)) / f"{preset}.h5"
-            job.train(job.Job(path=path, recipe=recipe, minutes=minutes, epochs=epochs, seed=seed), corpus)
+            request = Request(
+                path=path, asked_preset=preset, overrides=changes, minutes=minutes, epochs=epochs, seed=seed
+            )
+            run.train(request, corpus)
             figures[preset] = _scored(path, held_out)
             print(json.dumps({"preset": preset, "poems": len(held_out), **figures[preset]}), flush=True)
     if {"bard", "transformer"} <= figures.keys():

@@ -60,14 +60,14 @@ def continuations(model: "Model", prompts: Sequence[str], count: int, options: S
     """Samples of the prompts in turn, with a note on whatever a person would wonder at."""
     samples = [sample.text for sample in model.generate(prompts, count, options)]
     if unknown := model.unreadable("\n".join(prompts)):
-        say(f"The model has never seen {' '.join(unknown[:12])}, and read the seed as nearly as it could.")
+        say(f"The model has never seen {' '.join(unknown[:12])}, and read the prompt as nearly as it could.")
     if not options.form and (short := sum(len(s) < options.length for s in samples)):
         say(f"{short} of {count} samples ended early: the model kept copying its corpus. Give it more text.")
     return [prompt + text for prompt, text in zip(cycle(prompts), samples)] if options.with_seed else samples
 
 
 def _typed_prompts() -> Iterator[str]:
-    say("Type a seed and press Enter. Ctrl-D ends.")
+    say("Type a prompt and press Enter. Ctrl-D ends.")
     while True:
         print("> ", end="", file=sys.stderr, flush=True)
         if not (line := sys.stdin.readline()):

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rhapsode.arrays import Ids
-from rhapsode.cores import side_by_side
 from rhapsode.encodings import Encoding
 from rhapsode.network.network import Network
+from rhapsode.parallel import parallel_map
 
 _STREAMS = 128  # Stretches of the text that are scored side by side.
-_RUN_UP = 128  # Tokens that each stream first reads, unscored, from the stretch before its own.
+_WARM_UP = 128  # Tokens that each stream first reads, unscored, from the stretch before its own.
 _SHORTEST_STREAM = 512
 
 
@@ -28,7 +28,7 @@ class Score:
 def score(network: Network, encoding: Encoding, text: str, opening: int) -> Score:
     """Score `text` as it follows the token `opening`."""
     ids = encoding.encode(text)
-    nats, hits = _surprise(network, ids, opening)
+    nats, hits = _negative_log_likelihood(network, ids, opening)
     unknown = np.array([not piece for piece in encoding.pieces])[ids].mean()
     return Score(
         bits_per_char=(nats / math.log(2) + encoding.spelling_bits(text)) / len(text),
@@ -40,23 +40,23 @@ def score(network: Network, encoding: Encoding, text: str, opening: int) -> Scor
     )
 
 
-def _surprise(network: Network, ids: Ids, opening: int) -> tuple[float, int]:
+def _negative_log_likelihood(network: Network, ids: Ids, opening: int) -> tuple[float, int]:
     """The total of -ln p over `ids`, and how many were the network's first choice."""
     rows = max(1, min(_STREAMS, len(ids) // _SHORTEST_STREAM))
-    run_up = 0 if rows == 1 else network.window or _RUN_UP
-    stride = math.ceil((len(ids) - run_up) / rows)
+    warm_up = 0 if rows == 1 else network.window or _WARM_UP
+    stride = math.ceil((len(ids) - warm_up) / rows)
     inputs = np.concatenate([np.array([opening], np.int32), ids])
 
     def read(firsts: Ids) -> tuple[float, int]:
         state, nats, hits = network.start(len(firsts)), 0.0, 0
         chunk = max(1, (128 if network.window else 512) // len(firsts))
-        for start in range(0, run_up + stride, chunk):
-            offsets = np.arange(start, min(start + chunk, run_up + stride))
+        for start in range(0, warm_up + stride, chunk):
+            offsets = np.arange(start, min(start + chunk, warm_up + stride))
             places = firsts + offsets  # (rows, time)
-            # The first stream has nothing before it, so its run-up is scored too.
-            scored = ((offsets >= run_up) | (firsts == 0)) & (places < len(ids))
+            # The first stream has nothing before it, so its warm-up is scored too.
+            scored = ((offsets >= warm_up) | (firsts == 0)) & (places < len(ids))
             with np.errstate(all="ignore"):  # A network that has run away gives NaN, which training reports.
-                logits, state = network.step(inputs.take(places, mode="clip"), state)
+                logits = state.step(inputs.take(places, mode="clip"))
                 logits, targets = logits[scored], ids[places[scored]]
                 hits += int((logits.argmax(1) == targets).sum())
                 logits -= logits.max(1, keepdims=True)
@@ -64,5 +64,5 @@ def _surprise(network: Network, ids: Ids, opening: int) -> tuple[float, int]:
                 nats += float((np.log(np.exp(logits).sum(1)) - chosen).sum(dtype=np.float64))
         return nats, hits
 
-    totals = side_by_side(read, np.array_split(np.arange(rows)[:, None] * stride, min(rows, 2)))
+    totals = parallel_map(read, np.array_split(np.arange(rows)[:, None] * stride, min(rows, 2)))
     return sum(nats for nats, _ in totals), sum(hits for _, hits in totals)

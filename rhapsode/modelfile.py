@@ -16,7 +16,7 @@ from rhapsode.encodings import ENCODINGS
 from rhapsode.errors import ModelError
 from rhapsode.model import Model
 from rhapsode.network.layers import Layer
-from rhapsode.network.network import KINDS, Network
+from rhapsode.network.sequential import KINDS, Sequential
 from rhapsode.record import Checkpoint, CorpusFacts, Training
 from rhapsode.text.fingerprints import Fingerprints
 from rhapsode.text.normalising import Cleaning
@@ -70,7 +70,7 @@ def read(path: str | os.PathLike[str]) -> Model:
         return Model(
             encoding=ENCODINGS[training["encoding"]](**description["vocabulary"]),
             cleaning=Cleaning(**description["cleaning"]),
-            network=Network(layers, description["window"]),
+            network=Sequential(layers, description["window"]),
             fingerprints=Fingerprints(**_get(file["fingerprints"])),
             corpus=CorpusFacts(**description["corpus"]),
             training=Training(**training | {"history": [Checkpoint(**each) for each in training["history"]]}),
@@ -117,7 +117,7 @@ def _check_format(path: Path, file: Any) -> None:
 
 def _put(group: Any, arrays: Mapping[str, Array]) -> None:
     for name, array in arrays.items():
-        # With a checksum, a damaged file is refused rather than heard babbling.
+        # With a checksum, a damaged file is refused. Without one it would load and write nonsense.
         group.create_dataset(name, data=array, fletcher32=bool(array.ndim and array.size))
 
 

@@ -29,8 +29,8 @@ class Encoding(ABC):
     def decode(self, ids: Sequence[int]) -> str:
         return "".join(map(self.pieces.__getitem__, ids))
 
-    def follows(self, previous: int, token: int, *, after_seed: bool = False) -> bool:
-        """Whether a sample may have `token` next. What ends a seed is printed already, and cannot change."""
+    def follows(self, previous: int, token: int, *, after_prompt: bool = False) -> bool:
+        """Whether a sample may have `token` next. The end of a prompt is printed already, and stays."""
         return True
 
     def extended(self, text: str) -> Self:

@@ -84,11 +84,11 @@ class Words(Encoding):
         text = "".join(parts)
         return with_capitals(text, english=" the" in self.ids) if self.restores_capitals else text
 
-    def follows(self, previous: int, token: int, *, after_seed: bool = False) -> bool:
+    def follows(self, previous: int, token: int, *, after_prompt: bool = False) -> bool:
         if previous in (CAPITAL, CAPITALS):
             return self.pieces[token][1:2].islower() and self.pieces[token][0] == " "
         if token in self.suffix_of:
-            return not after_seed and bool(self.joined(previous, token))
+            return not after_prompt and bool(self.joined(previous, token))
         if token == TITLE:
             return previous == BOUNDARY_ID
         if token == NO_SPACE:  # It would run two words into one that the corpus does not have.

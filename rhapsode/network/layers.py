@@ -12,7 +12,7 @@ import numpy as np
 from rhapsode.arrays import Array, Ids
 
 EPSILON = 1e-3  # Under the root of every normalisation.
-State = list[Array]  # Each (rows, ...).
+Carry = list[Array]  # The arrays that layers carry from one token to the next, each (rows, ...).
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def _sigmoid(x: Array) -> Array:
     return result
 
 
-def _unit_length(x: Array) -> Array:
+def _rms_norm(x: Array) -> Array:
     """Scaled to a root mean square of one."""
     result: Array = x / np.sqrt(np.vecdot(x, x) / x.shape[-1] + EPSILON)[..., None]
     return result
@@ -70,7 +70,7 @@ POINTWISE: dict[str, Callable[[Layer, Array], Array]] = {
     "sine": _sine,
     "dense": _dense,
     "output": _dense,
-    "norm": lambda layer, x: _unit_length(x),
+    "norm": lambda layer, x: _rms_norm(x),
     "dropout": lambda layer, x: x,
 }
 
@@ -78,11 +78,11 @@ POINTWISE: dict[str, Callable[[Layer, Array], Array]] = {
 # Recurrent cells: (one position's projected input, recurrent kernel, state) -> state, output first.
 
 
-def _rnn(x: Array, kernel: Array, state: State) -> State:
+def _rnn(x: Array, kernel: Array, state: Carry) -> Carry:
     return [np.tanh(x + state[0] @ kernel)]
 
 
-def _gru(x: Array, kernel: Array, state: State) -> State:
+def _gru(x: Array, kernel: Array, state: Carry) -> Carry:
     [hidden], width = state, len(kernel)
     gates = _sigmoid(x[:, : 2 * width] + hidden @ kernel[:, : 2 * width])
     update, reset = gates[:, :width], gates[:, width:]
@@ -90,7 +90,7 @@ def _gru(x: Array, kernel: Array, state: State) -> State:
     return [new + update * (hidden - new)]
 
 
-def _lstm(x: Array, kernel: Array, state: State) -> State:
+def _lstm(x: Array, kernel: Array, state: Carry) -> Carry:
     (hidden, memory), width = state, len(kernel)
     z = x + hidden @ kernel
     gates, new = _sigmoid(z[:, : 2 * width]), np.tanh(z[:, 2 * width : 3 * width])
@@ -98,7 +98,7 @@ def _lstm(x: Array, kernel: Array, state: State) -> State:
     return [_sigmoid(z[:, 3 * width :]) * np.tanh(memory), memory]
 
 
-def _coupled(x: Array, kernel: Array, state: State) -> State:
+def _coupled(x: Array, kernel: Array, state: Carry) -> Carry:
     """Rhapsode's own cell: an LSTM with one gate for forgetting and storing, whose input scales its state.
 
     `x` is (rows, 4 * width): the gates `keep`, `new` and `show`, then the scale. Most of the time spent on
@@ -119,13 +119,13 @@ def _coupled(x: Array, kernel: Array, state: State) -> State:
     memory *= 0.5
     memory += new
     show *= memory
-    return [_unit_length(show), memory]
+    return [_rms_norm(show), memory]
 
 
 _CELLS = {"rnn": _rnn, "gru": _gru, "lstm": _lstm, "coupled": _coupled}
 
 
-def _scan(cell: str, x: Array, kernel: Array, state: State) -> tuple[Array, State]:
+def _scan(cell: str, x: Array, kernel: Array, state: Carry) -> tuple[Array, Carry]:
     outputs = []
     for position in range(x.shape[1]):
         state = _CELLS[cell](x[:, position], kernel, state)
@@ -133,16 +133,16 @@ def _scan(cell: str, x: Array, kernel: Array, state: State) -> tuple[Array, Stat
     return (np.stack(outputs, 1) if len(outputs) > 1 else outputs[0][:, None]), state
 
 
-def _recurrent(layer: Layer, x: Array, state: State) -> tuple[Array, State]:
+def _recurrent(layer: Layer, x: Array, state: Carry) -> tuple[Array, Carry]:
     if layer.kind != "coupled":  # That one's input comes projected, so that it can come from a table.
         x = _dense(layer, x)
     return _scan(layer.kind, x, layer.weights["recurrent"], state)
 
 
-def _attention(layer: Layer, x: Array, state: State) -> tuple[Array, State]:
+def _attention(layer: Layer, x: Array, state: Carry) -> tuple[Array, Carry]:
     """A transformer block that looks `context` positions back. Its state is the cache of keys and values."""
     weights, heads, (rows, time, _) = layer.weights, layer.options["heads"], x.shape
-    mixed = project(_unit_length(x), weights["attend"]).reshape(rows, time, 3, heads, -1)
+    mixed = project(_rms_norm(x), weights["attend"]).reshape(rows, time, 3, heads, -1)
     queries, *fresh = mixed.transpose(2, 0, 3, 1, 4)  # each (rows, heads, time, head width)
     keys, values = (np.concatenate(pair, 2) for pair in zip(state, fresh, strict=True))
     distance, visible = attention_band(time, layer.options["context"])
@@ -151,7 +151,7 @@ def _attention(layer: Layer, x: Array, state: State) -> tuple[Array, State]:
     scores = np.exp(scores - scores.max(-1, keepdims=True))
     attended = scores / scores.sum(-1, keepdims=True) @ values
     x = x + project(attended.swapaxes(1, 2).reshape(x.shape), weights["merge"])
-    x = x + project(np.maximum(project(_unit_length(x), weights["expand"]), 0), weights["contract"])
+    x = x + project(np.maximum(project(_rms_norm(x), weights["expand"]), 0), weights["contract"])
     return x, [keys[:, :, time:], values[:, :, time:]]
 
 
@@ -161,7 +161,7 @@ def attention_band(time: int, context: int) -> tuple[Ids, Array]:
     return distance.clip(0, context - 1), (distance >= 0) & (distance < context)
 
 
-STATEFUL: dict[str, Callable[[Layer, Array, State], tuple[Array, State]]] = {
+STATEFUL: dict[str, Callable[[Layer, Array, Carry], tuple[Array, Carry]]] = {
     **dict.fromkeys(_CELLS, _recurrent),
     "attention": _attention,
 }

@@ -1,83 +1,58 @@
-"""Runs a list of layers in NumPy: tokens in, the logits of each next token out."""
+"""The one interface through which a network is sampled and scored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import takewhile
+from typing import Protocol, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from rhapsode.arrays import Array, Ids
-from rhapsode.encodings.base import BOUNDARY_ID
-from rhapsode.network.layers import POINTWISE, STATEFUL, WINDOWED, Layer, State, state_shapes
-from rhapsode.network.token_features import CUED
-
-KINDS = {*POINTWISE, *STATEFUL, *WINDOWED, *CUED}
-_LARGEST_TABLE = 1024  # Tokens. Past this, a table of the first layers' outputs costs more than it saves.
+from rhapsode.network.layers import Layer
 
 
-@dataclass(frozen=True)
-class Network:
-    layers: Sequence[Layer]
-    window: int = 0  # Tokens read afresh for each prediction. With 0, a state is carried instead.
+class State(Protocol):
+    """What a network remembers of each row of a batch. Only `fork` leaves it unchanged."""
+
+    def prefill(self, prompts: Sequence[Sequence[int]]) -> None:
+        """Have each row read its own tokens. Their lengths may differ."""
+
+    def step(self, ids: Ids) -> Array:
+        """Read `ids` (rows, time), and give the logits (rows, time, vocabulary) of each next token."""
+
+    def mark(self, row: int) -> None:
+        """Remember where this row stands. `prefill` marks every row."""
+
+    def rewind(self, row: int) -> None:
+        """Forget what this row has read since its mark."""
+
+    def fork(self, rows: Sequence[int]) -> Self:
+        """A new state with copies of these rows, which may repeat. Each is marked where it stands."""
+
+    def drop(self, rows: Sequence[int]) -> None:
+        """Remove these rows. The others keep their order."""
+
+
+class Network(Protocol):
+    @property
+    def layers(self) -> Sequence[Layer]:
+        """All that the model file holds of it."""
 
     @property
-    def vocabulary_size(self) -> int:
-        return len(next(layer for layer in self.layers if layer.kind == "output").weights["bias"])
+    def window(self) -> int:
+        """Tokens read afresh for each prediction. With 0, a state is carried instead."""
 
     def start(self, rows: int) -> State:
         """The state before any text."""
-        return [np.zeros((rows, self.window - 1), np.int32)] if self.window else _zeros(self.layers, rows)
-
-    def step(self, ids: Ids, state: State) -> tuple[Array, State]:
-        """Read `ids` (rows, time). Gives logits (rows, time, vocabulary) and a new state."""
-        if not self.window:
-            return self._run(ids, state)
-        seen = np.concatenate([state[0], ids], 1)
-        windows = within_document(sliding_window_view(seen, self.window, 1).reshape(-1, self.window))
-        logits, _ = self._run(windows, _zeros(self.layers, len(windows)))
-        return logits.reshape(*ids.shape, -1), [seen[:, ids.shape[1] :]]
-
-    def _run(self, ids: Ids, state: State) -> tuple[Array, State]:
-        table, rest = self._tabulated
-        x: Array = ids if table is None else table[ids]
-        after: State = []
-        for layer in rest:
-            if layer.kind in STATEFUL:
-                own = state[len(after) : len(after) + len(state_shapes(layer))]
-                x, own = STATEFUL[layer.kind](layer, x, own)
-                after += own
-            elif layer.kind in CUED:
-                cues, memory = CUED[layer.kind].advance(layer, ids, state[len(after)])
-                x = CUED[layer.kind].apply(layer, x, cues)
-                after.append(memory)
-            else:
-                x = (POINTWISE.get(layer.kind) or WINDOWED[layer.kind])(layer, x)
-        return x, after
-
-    @cached_property
-    def _tabulated(self) -> tuple[Array | None, Sequence[Layer]]:
-        """The first layers depend on the token alone, so work them out once for every token."""
-        first = list(takewhile(lambda layer: layer.kind in POINTWISE, self.layers))
-        if not first or self.vocabulary_size > _LARGEST_TABLE:
-            return None, self.layers
-        table: Array = np.arange(self.vocabulary_size)
-        for layer in first:
-            table = POINTWISE[layer.kind](layer, table)
-        return table, self.layers[len(first) :]
 
 
-def within_document(windows: Ids) -> Ids:
-    """Windows (count, length), with whatever precedes a boundary turned into boundary."""
-    earlier = np.logical_or.accumulate(windows[:, ::-1] == BOUNDARY_ID, 1)[:, ::-1]
-    return np.where(earlier, BOUNDARY_ID, windows).astype(np.int32)
+def prefilled(network: Network, prompts: Sequence[Sequence[int]]) -> State:
+    """A row for each prompt. Rows that share a prompt share the work of reading it."""
+    distinct = {prompt: row for row, prompt in enumerate(dict.fromkeys(map(tuple, prompts)))}
+    state = network.start(len(distinct))
+    state.prefill(list(distinct))
+    return state.fork([distinct[tuple(prompt)] for prompt in prompts])
 
 
-def _zeros(layers: Sequence[Layer], rows: int) -> State:
-    state: State = []
-    for layer in layers:
-        state += [np.zeros((rows, *shape), np.float32) for shape in state_shapes(layer)]
-        if layer.kind in CUED:
-            state.append(np.zeros((rows, CUED[layer.kind].memory(layer)), np.int64))
-    return state
+def log_softmax(logits: Array) -> Array:
+    shifted: Array = logits - logits.max(-1, keepdims=True)
+    shifted -= np.log(np.exp(shifted).sum(-1, keepdims=True))
+    return shifted

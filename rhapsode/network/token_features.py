@@ -1,6 +1,6 @@
 """Layers with a second input: whole numbers worked out from the tokens so far.
 
-Training and sampling both get those cues here. Only the arithmetic on them is written again in Keras.
+Training and sampling both get them here. Only the arithmetic on them is written again in Keras.
 """
 
 from collections.abc import Callable
@@ -9,16 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from rhapsode.arrays import Array, Ids
-from rhapsode.network import verse_features as features
+from rhapsode.network import verse_features
 from rhapsode.network.layers import Layer
 
 
 @dataclass(frozen=True)
-class Cued:
+class TokenFeature:
     memory: Callable[[Layer], int]  # How many numbers a row carries from one call to the next.
-    # (layer, ids (rows, time), memory (rows, size)) -> cues (rows, time, count), memory
+    # (layer, ids (rows, time), memory (rows, size)) -> token_features (rows, time, count), memory
     advance: Callable[[Layer, Ids, Ids], tuple[Ids, Ids]]
-    apply: Callable[[Layer, Array, Ids], Array]  # (layer, x, cues) -> x
+    apply: Callable[[Layer, Array, Ids], Array]  # (layer, x, token_features) -> x
 
 
 def _hash_grams(layer: Layer, ids: Ids, memory: Ids) -> tuple[Ids, Ids]:
@@ -38,8 +38,8 @@ def _add_grams(layer: Layer, x: Array, buckets: Ids) -> Array:
     return result
 
 
-CUED = {
-    "grams": Cued(lambda layer: int(layer.options["longest"]) - 1, _hash_grams, _add_grams),
-    "listen": Cued(features.memory_size, features.advance, features.listen),
-    "favour": Cued(features.memory_size, features.advance, features.favour),
+TOKEN_FEATURES = {
+    "grams": TokenFeature(lambda layer: int(layer.options["longest"]) - 1, _hash_grams, _add_grams),
+    "listen": TokenFeature(verse_features.memory_size, verse_features.advance, verse_features.listen),
+    "favour": TokenFeature(verse_features.memory_size, verse_features.advance, verse_features.favour),
 }

@@ -72,7 +72,7 @@ def features(layer: Layer, lines: Ids) -> Features:
 
 
 def advance(layer: Layer, ids: Ids, memory: Ids) -> tuple[Ids, Ids]:
-    """The cues, as `parts` reads them, and the new memory."""
+    """The token features, as `parts` reads them, and the new memory."""
     history = remember(layer, ids, memory)
     seen, lines = features(layer, history), history[:, :, : layer.options["rhyme_lines"] + 1]
     words, stems = (layer.weights["sounds"][lines[..., field]] for field in (_WORD, _STEM))
@@ -92,14 +92,14 @@ def advance(layer: Layer, ids: Ids, memory: Ids) -> tuple[Ids, Ids]:
     values = np.concatenate(columns, -1).clip(0, VALUES - 1)
     rows = values + VALUES * np.arange(values.shape[-1])
     sought = np.concatenate([rhymes[..., 1:], stems[..., 1:, RHYME] * (words[..., 1:, SUFFIX] > 0)], -1)
-    cues = np.concatenate([np.where(sought, sought, -1), lines[..., 1:, _STEM], rows], -1)
-    return cues.astype(np.int32), history[:, -1].reshape(len(ids), -1)
+    token_features = np.concatenate([np.where(sought, sought, -1), lines[..., 1:, _STEM], rows], -1)
+    return token_features.astype(np.int32), history[:, -1].reshape(len(ids), -1)
 
 
-def parts(cues: Ids, rhyme_lines: int) -> tuple[Ids, Ids, Ids]:
+def parts(token_features: Ids, rhyme_lines: int) -> tuple[Ids, Ids, Ids]:
     """The rhymes of the earlier lines' last words and of their stems; those stems; each feature's row."""
     first, second = 2 * rhyme_lines, 3 * rhyme_lines
-    return cues[..., :first], cues[..., first:second], cues[..., second:]
+    return token_features[..., :first], token_features[..., first:second], token_features[..., second:]
 
 
 def _same(earlier: Ids, now: Ids) -> Array:
@@ -108,16 +108,16 @@ def _same(earlier: Ids, now: Ids) -> Array:
     return same
 
 
-def listen(layer: Layer, x: Array, cues: Ids) -> Array:
+def listen(layer: Layer, x: Array, token_features: Ids) -> Array:
     """Adds the features to the transformer's input."""
-    result: Array = x + layer.weights["table"][parts(cues, layer.options["rhyme_lines"])[2]].sum(-2)
+    result: Array = x + layer.weights["table"][parts(token_features, layer.options["rhyme_lines"])[2]].sum(-2)
     return result
 
 
-def favour(layer: Layer, logits: Array, cues: Ids) -> Array:
+def favour(layer: Layer, logits: Array, token_features: Ids) -> Array:
     """A small network over the features. It adds logits, most of all to the words that would rhyme."""
     weights, reach = layer.weights, layer.options["rhyme_lines"]
-    sought, stems, rows = parts(cues, reach)
+    sought, stems, rows = parts(token_features, reach)
     hidden = np.maximum(weights["table"][rows].sum(-2), 0)
     hidden = np.maximum(project(hidden, weights["kernel"]) + weights["bias"], 0)
     query, recall, bonus, fit = np.split(project(hidden, weights["gates"]), gate_splits(layer), -1)

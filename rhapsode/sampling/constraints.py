@@ -1,13 +1,17 @@
-"""A sample as it grows: it spells as the corpus does, counts its verses, and takes back copies."""
+"""What a sample may write: it spells as the corpus does, numbers its verses in order, and copies nothing."""
 
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
 
 import regex
 
 from rhapsode.encodings import Encoding
-from rhapsode.sampling.sampler import GO_ON, Verdict
+from rhapsode.sampling.options import SamplingOptions
+from rhapsode.sampling.sample import Sample
+from rhapsode.sampling.sampler import GO_ON, Action
 from rhapsode.text.fingerprints import LOOK_BACK, Fingerprints
 from rhapsode.text.normalising import BOUNDARY, DOCUMENT_BREAK
 from rhapsode.text.segments import VERSE_NUMBER, WORD
@@ -18,11 +22,18 @@ _ENDS_UNIT = regex.compile(rf"[\n{BOUNDARY}\p{{STerm}}…]")
 _NOTHING_NEW = re.compile(r"[.?!]\s+|\n+\d{1,3}\.")
 _LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
 _APOSTROPHES = ("'", "’")
-_ANY_SPELLING = "?"  # In place of a word so far: the seed broke off in an unknown word, which may end anyhow.
+_ANY_SPELLING = (
+    "?"  # In place of a word so far: the prompt broke off in an unknown word, which may end anyhow.
+)
+
+
+class Prompt(NamedTuple):
+    ids: list[int]  # From the opening token on.
+    spaced: bool  # It ended in a space, which is left for the next token to bring.
 
 
 class Rules:
-    """What the drafts of one model share."""
+    """What the constraints of one model share."""
 
     def __init__(self, encoding: Encoding, fingerprints: Fingerprints, *, counts: bool) -> None:
         self.encoding, self.fingerprints = encoding, fingerprints
@@ -59,70 +70,95 @@ class Rules:
     def printed(self, ids: Sequence[int]) -> str:
         return self.encoding.decode(ids).replace(BOUNDARY, DOCUMENT_BREAK)
 
+    def ends(self, ids: Sequence[int]) -> list[int]:
+        """The length of the printed text after each token."""
+        if self.encoding.joins_plainly:
+            return list(accumulate(len(self.printed([token])) for token in ids))
+        return [len(self.printed(ids[:count])) for count in range(1, len(ids) + 1)]
 
-class TextDraft:
-    """Continues `seed`, which the network has read but for its last token, for `length` characters."""
+
+class TextConstraint:
+    """Continues `prompt`, which the network has read but for its last token."""
 
     temperature: float
 
-    def __init__(
-        self, rules: Rules, seed: list[int], *, spaced: bool, length: int, temperature: float, spells: bool
-    ) -> None:
+    def __init__(self, rules: Rules, prompt: Prompt, options: SamplingOptions, *, spells: bool) -> None:
+        ids, spaced = prompt
         self._rules, self._pieces, self._unit_ends = rules, rules.encoding.pieces, rules.unit_ends
         self._spell: Callable[[str, str], str | None] = rules.spell if spells else lambda word, piece: ""
         self._joins = None if rules.encoding.joins_plainly else rules.encoding.follows
-        self._ids, self._seed_tokens = list(seed), len(seed)
+        self._ids, self._prompt_tokens = list(ids), len(ids)
         self._passed = ""  # The end of what has passed the copy check.
-        self._line = rules.printed(seed)  # What is settled of the current line, and perhaps more.
+        self._line = rules.printed(ids)  # The current line up to the mark, and perhaps more.
         self.copies = self.originals = 0  # Sentences and lines, of all that were drawn.
-        self._spaced = spaced  # The seed ended in a space, which belongs to the next token.
-        self._length, self._asked_temperature = length, temperature
+        self._spaced = spaced
+        self._length, self._asked_temperature = options.length, options.temperature
         self._word = "" if spaced else rules.open_word(self._line)
-        self._room = length + spaced  # Characters still to write, if the pieces join plainly.
-        self._due, self._must = "", False  # What the next tokens spell: always, or if they open with a digit.
+        self._remaining = options.length + spaced  # Characters still to write, if the pieces join plainly.
+        # The next tokens must spell the prefix: always if it is forced, or else if they open with a digit.
+        self._prefix, self._forced = "", False
         if spaced:
-            self._due, self._must = " ", True
+            self._prefix, self._forced = " ", True
         else:
             self._count_on(self._line)
-        self._settle()
+        self._mark()
 
     @property
     def last(self) -> int:
         return self._ids[-1]
 
-    def text(self) -> str:
-        seed = self._rules.printed(self._ids[: self._seed_tokens])
-        return self._rules.printed(self._ids)[len(seed) :].removeprefix(" " * self._spaced)[: self._length]
+    @property
+    def accepted(self) -> int:
+        return len(self._ids) - self._prompt_tokens
 
-    def offer(self, token: int) -> Verdict:
+    def sample(self, log_probs: Sequence[float]) -> Sample:
+        """The finished sample. `log_probs` has one for each token, or is empty."""
+        text = self.text()
+        if not (log_probs and text):
+            return Sample(text)
+        ends = self._rules.ends(self._ids)[self._prompt_tokens - 1 :]
+        by_character = [0.0] * len(text)
+        for end, value in zip(ends[1:], log_probs, strict=True):
+            by_character[max(0, min(end - ends[0] - self._spaced, len(text)) - 1)] += value
+        return Sample(text, by_character)
+
+    def text(self) -> str:
+        prompt = self._rules.printed(self._ids[: self._prompt_tokens])
+        return self._rules.printed(self._ids)[len(prompt) :].removeprefix(" " * self._spaced)[: self._length]
+
+    def offer(self, token: int) -> Action:
         piece = self._pieces[token]
         word = self._spell(self._word, piece)
-        if word is None or ((self._due or self._joins or piece == "\n") and not self._takes(token, piece)):
-            return Verdict.REFUSE
+        if word is None or (
+            (self._prefix or self._joins or piece == "\n") and not self._allows(token, piece)
+        ):
+            return Action.REFUSE
         self._word = word
         self._ids.append(token)
-        self._room -= len(piece)
-        if self._room <= 0 and len(self.text()) == self._length:
-            return self.rewind() if self._has_copied(f"{self._fresh()}\n") else Verdict.FINISH
+        self._remaining -= len(piece)
+        if self._remaining <= 0 and len(self.text()) == self._length:
+            return self.rewind() if self._has_copied(f"{self._fresh()}\n") else Action.FINISH
         return self._end_unit() if token in self._unit_ends else GO_ON
 
-    def _takes(self, token: int, piece: str) -> bool:
+    def _allows(self, token: int, piece: str) -> bool:
         if piece == "\n" and self._ids[-2:] == [token, token]:
             return False  # A second blank line would read as the end of a document.
-        if self._joins and not self._joins(self.last, token, after_seed=len(self._ids) == self._seed_tokens):
+        if self._joins and not self._joins(
+            self.last, token, after_prompt=len(self._ids) == self._prompt_tokens
+        ):
             return False
-        return not self._due or self._takes_as_due(piece)
+        return not self._prefix or self._continues_prefix(piece)
 
-    def _takes_as_due(self, piece: str) -> bool:
-        if not self._must and not piece[0].isdigit():
-            self._due = ""
-        elif self._due.startswith(piece) or piece.startswith(self._due):
-            self._due, self._must = self._due[len(piece) :], True
+    def _continues_prefix(self, piece: str) -> bool:
+        if not self._forced and not piece[0].isdigit():
+            self._prefix = ""
+        elif self._prefix.startswith(piece) or piece.startswith(self._prefix):
+            self._prefix, self._forced = self._prefix[len(piece) :], True
         else:
             return False
         return True
 
-    def _end_unit(self) -> Verdict:
+    def _end_unit(self) -> Action:
         fresh = self._fresh()
         if self._has_copied(fresh):
             return self.rewind()
@@ -131,22 +167,22 @@ class TextDraft:
         if self._line.endswith("\n"):
             self._count_on(self._line)
             self._line = ""
-        self._settle()
-        return Verdict.SETTLE
+        self._mark()
+        return Action.MARK
 
     def _fresh(self) -> str:
-        """The text since the last place settled. How it is spaced can depend on the token before."""
-        before = self._settled[0] - 1
+        """The text since the mark. How it is spaced can depend on the token before."""
+        before = self._marked[0] - 1
         text = self._rules.printed(self._ids[before:])[len(self._rules.printed([self._ids[before]])) :]
-        ends_inside_token = self._room < 0 and self._rules.encoding.joins_plainly
-        return text[: self._room] if ends_inside_token else text
+        ends_inside_token = self._remaining < 0 and self._rules.encoding.joins_plainly
+        return text[: self._remaining] if ends_inside_token else text
 
     def _count_on(self, text: str) -> None:
         """After a numbered line, the next may go without a number but cannot have a wrong one."""
         *_, line, rest = f"\n{text}".rsplit("\n", 2)
         if self._rules.counts and not rest and (found := VERSE_NUMBER.match(line)):
-            self._due = _LAST_NUMBER.sub(lambda number: str(int(number[0]) + 1), found[0])
-            self._must = False
+            self._prefix = _LAST_NUMBER.sub(lambda number: str(int(number[0]) + 1), found[0])
+            self._forced = False
 
     def _has_copied(self, fresh: str) -> bool:
         if _NOTHING_NEW.fullmatch(self._passed[-1:] + fresh):
@@ -156,19 +192,21 @@ class TextDraft:
         self.originals += not copied
         return copied
 
-    def _settle(self) -> None:
-        self._settled = (len(self._ids), self._word, self._room, self._due, self._must)
+    def _mark(self) -> None:
+        self._marked = (len(self._ids), self._word, self._remaining, self._prefix, self._forced)
         self._failures, self.temperature = 0, self._asked_temperature
 
-    def rewind(self) -> Verdict:
-        tokens, self._word, self._room, self._due, self._must = self._settled
+    def rewind(self) -> Action:
+        tokens, self._word, self._remaining, self._prefix, self._forced = self._marked
         del self._ids[tokens:]
         self._failures += 1
-        # A cold model would only write the same again.
+        # At a low temperature the model would only write the same again.
         self.temperature = max(self._asked_temperature, 0.4 + 0.05 * self._failures)
-        return Verdict.REWIND if self._failures < _ATTEMPTS else Verdict.FINISH
+        return Action.REWIND if self._failures < _ATTEMPTS else Action.FINISH
 
 
-def recited(drafts: Sequence[TextDraft]) -> bool:
-    """Whether nearly all that was drawn was a copy. The rest is then slips of the tongue, not new text."""
-    return sum(draft.copies for draft in drafts) > _ATTEMPTS + 4 * sum(draft.originals for draft in drafts)
+def recited(constraints: Sequence[TextConstraint]) -> bool:
+    """Whether nearly all that was drawn was a copy. The rest then differs only by its mistakes."""
+    return sum(constraint.copies for constraint in constraints) > _ATTEMPTS + 4 * sum(
+        constraint.originals for constraint in constraints
+    )

@@ -7,8 +7,8 @@ import numpy as np
 from rhapsode.arrays import Array
 
 
-class Dice(random.Random):
-    def shares(self, count: int) -> Array:
+class Rng(random.Random):
+    def uniforms(self, count: int) -> Array:
         """Uniform between 0 and 1, and never either."""
         bits = np.frombuffer(self.randbytes(4 * count), "<u4") >> 9  # As many as a float32 holds exactly.
         shares: Array = (bits.astype(np.float32) + 0.5) / 2**23
@@ -16,5 +16,5 @@ class Dice(random.Random):
 
     def gumbel(self, count: int) -> Array:
         """Add these to log-probabilities, and the largest is a fair draw."""
-        noise: Array = -np.log(-np.log(self.shares(count)))
+        noise: Array = -np.log(-np.log(self.uniforms(count)))
         return noise

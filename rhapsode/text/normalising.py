@@ -1,4 +1,4 @@
-"""The one form that text takes inside Rhapsode, whether it is a corpus or a seed."""
+"""The one form that text takes inside Rhapsode, whether it is a corpus or a prompt."""
 
 import re
 import unicodedata
@@ -28,7 +28,7 @@ def normalise(text: str) -> str:
 
 @dataclass(frozen=True)
 class Cleaning:
-    """What a preset takes out of its corpus, and so out of every seed and every text that it is scored on."""
+    """What a preset takes out of its corpus, and so out of every prompt and every scored text."""
 
     lower_case: bool = False
     drop_digits: bool = False

@@ -3,17 +3,16 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from rhapsode.encodings.characters import Characters
 from rhapsode.encodings.words import CAPITAL, Words
 from rhapsode.errors import ModelError
+from rhapsode.sampling.generate import LanguageModel
 from rhapsode.text.segments import fold
 from rhapsode.verse.sounds import Sound, dictionary
-
-if TYPE_CHECKING:
-    from rhapsode.model import Model
 
 STOPS, PAUSES = ".!?", ",;:"
 # Quotes and brackets would be left open, and hyphens and dashes make a word's end a matter of opinion.
@@ -41,8 +40,8 @@ class Rhyme(NamedTuple):
 
 
 class Lexicon:
-    def __init__(self, model: "Model") -> None:
-        if why := _unfitness(model):
+    def __init__(self, model: LanguageModel) -> None:
+        if why := _why_not_verse(model):
             raise ModelError(f"{why} Make one with 'rhapsode train verse poetry --encoding subword'.")
         self._encoding, self._fingerprints = model.encoding, model.fingerprints
         self._dictionary, self._cleaning = dictionary(), model.cleaning
@@ -122,13 +121,13 @@ def _echoes(one: Sound, other: Sound) -> bool:
     return short == long or (long[-len(short) :] == short and not short[0][-1].isdigit())
 
 
-def can_rhyme(model: "Model") -> bool:
-    return not _unfitness(model)
+def can_rhyme(model: LanguageModel) -> bool:
+    return not _why_not_verse(model)
 
 
-def _unfitness(model: "Model") -> str:
+def _why_not_verse(model: LanguageModel) -> str:
     """Why this model cannot write stanzas, or nothing."""
-    if model.training.encoding not in ("word", "subword"):
+    if isinstance(model.encoding, Characters):
         return "Rhyme and syllables need a word or subword model, and this one writes letter by letter."
     common = [piece for piece in model.encoding.pieces if piece.startswith(" ")][:_COMMONEST]
     if " the" not in common or sum(map(model.fingerprints.knows_word, _ENGLISH)) < 3:

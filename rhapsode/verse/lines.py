@@ -7,18 +7,15 @@ So no word is forced on a line that was not going its way.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rhapsode.arrays import Array
-from rhapsode.network.layers import State
+from rhapsode.network.network import State, log_softmax
 from rhapsode.sampling import sampler
-from rhapsode.sampling.rng import Dice
+from rhapsode.sampling.generate import LanguageModel
+from rhapsode.sampling.rng import Rng
 from rhapsode.verse.lexicon import PAUSES, STOPS, Lexicon, Progress, Rhyme
-
-if TYPE_CHECKING:
-    from rhapsode.model import Model
 
 _OPENINGS, _FINALISTS = 48, 40
 _REDRAWS = 12  # Of one token, before an opening is given up.
@@ -34,19 +31,17 @@ class Line:
     ids: tuple[int, ...] = ()
     syllables: int = 0
     weight: float = 0.0  # Nats.
-    # For a line that may be taken further: the network's state after it, as one row, and what that expects.
-    state: Sequence[Array] = ()
-    expects: Array | None = None
+    expects: Array | None = None  # The log-probabilities of the next token, if the line may go on.
 
 
 @dataclass(frozen=True)
-class LineWriter:
-    model: "Model"
+class LineSearch:
+    model: LanguageModel
     lexicon: Lexicon
     top_p: float
-    dice: Dice
+    rng: Rng
 
-    def write(
+    def candidates(
         self,
         state: State,
         counts: range,
@@ -61,26 +56,25 @@ class LineWriter:
         openings = list(self._openings(state, wanted, temperature)) if wanted else []
         if rhymes is None:
             plans = [(line, ()) for line in openings if self.lexicon.spelt(line.ids)[-1].isalpha()]
-            return self._finished(plans, is_last)
-        return self._finished(self._likeliest(openings, rhymes, counts), is_last)
+            return self._finished(state, plans, is_last)
+        return self._finished(state, self._likeliest(openings, rhymes, counts), is_last)
 
     def _openings(self, state: State, wanted: set[int], temperature: float) -> Iterator[Line]:
         """Each different run of whole words with one of the `wanted` counts of syllables."""
         newline, most = self._newline, max(wanted)
-        state = [array.repeat(_OPENINGS, 0) for array in state]
+        state = state.fork([0] * _OPENINGS)
         growing, seen = [(Line(), Progress(0, 0))] * _OPENINGS, set()
         for _ in range(_TOKENS_A_SYLLABLE * most + 1):
-            expected, state = self._read([(newline, *line.ids)[-1] for line, _ in growing], state)
+            expected = _step(state, [(newline, *line.ids)[-1] for line, _ in growing])
             for row, (line, progress) in enumerate(growing):
                 if progress.whole in wanted and line.ids not in seen:
                     seen.add(line.ids)
-                    yield replace(line, state=[each[[row]] for each in state], expects=expected[row].copy())
+                    yield replace(line, expects=expected[row].copy())
             grown = list(self._grown([line for line, _ in growing], expected, temperature))
-            rows = [row for row, each in enumerate(grown) if each and _has_room(each[1], most)]
-            if not rows:
-                return
             growing = [each for each in grown if each and _has_room(each[1], most)]
-            state = [array[rows] for array in state]
+            if not growing:
+                return
+            state.drop([row for row, each in enumerate(grown) if not (each and _has_room(each[1], most))])
 
     def _grown(
         self, lines: list[Line], expected: Array, temperature: float
@@ -88,10 +82,10 @@ class LineWriter:
         """Each line with one more token, or None for one that finds no way on."""
         allowed = expected.copy()
         allowed[:, self.lexicon.banned] = -np.inf
-        scores = sampler.temper(allowed, np.full(len(lines), temperature, np.float32), self.top_p)
+        scores = sampler.scale_logits(allowed, np.full(len(lines), temperature, np.float32), self.top_p)
         # A line that the model wanted to end here would be padded out.
         goes_on = np.log1p(-np.exp(expected[:, self._newline]).clip(max=0.999))
-        tokens = sampler.draw(scores, self.dice).tolist()
+        tokens = sampler.draw(scores, self.rng).tolist()
         for row, (line, token) in enumerate(zip(lines, tokens, strict=True)):
             for _ in range(_REDRAWS):
                 if progress := self._progress(line, token):
@@ -99,7 +93,7 @@ class LineWriter:
                     yield Line((*line.ids, token), progress.whole or 0, float(weight)), progress
                     break
                 scores[row, token] = np.finfo(np.float32).min
-                token = int(sampler.draw(scores[[row]] - scores[row].max(), self.dice)[0])
+                token = int(sampler.draw(scores[[row]] - scores[row].max(), self.rng)[0])
             else:
                 yield None
 
@@ -131,21 +125,24 @@ class LineWriter:
             for row, column in zip(*np.unravel_index(best, scores.shape), strict=True)
         ]
 
-    def _finished(self, plans: Sequence[tuple[Line, tuple[int, ...]]], is_last: bool) -> list[Line]:
+    def _finished(
+        self, state: State, plans: Sequence[tuple[Line, tuple[int, ...]]], is_last: bool
+    ) -> list[Line]:
         """Each opening with the tokens planned for it, and then punctuation of the model's choice."""
+        if not plans:
+            return []
+        state = state.fork([0] * len(plans))
+        state.prefill([(self._newline, *line.ids) for line, _ in plans])
         done = []
-        while plans:
+        while True:
             moved = [self._advanced(line, rest, is_last) for line, rest in plans]
-            done += [line for line, _ in moved if line.ids[-1] == self._newline]
-            if not (moved := [each for each in moved if each[0].ids[-1] != self._newline]):
-                break
-            state = list(map(np.concatenate, zip(*(line.state for line, _ in moved), strict=True)))
-            expected, state = self._read([line.ids[-1] for line, _ in moved], state)
-            plans = [
-                (replace(line, state=[each[row : row + 1] for each in state], expects=expected[row]), rest)
-                for row, (line, rest) in enumerate(moved)
-            ]
-        return done
+            ended = [row for row, (line, _) in enumerate(moved) if line.ids[-1] == self._newline]
+            done += [moved[row][0] for row in ended]
+            if not (moved := [each for row, each in enumerate(moved) if row not in ended]):
+                return done
+            state.drop(ended)
+            expected = _step(state, [line.ids[-1] for line, _ in moved])
+            plans = [(replace(line, expects=expected[row]), rest) for row, (line, rest) in enumerate(moved)]
 
     def _advanced(self, line: Line, rest: tuple[int, ...], is_last: bool) -> tuple[Line, tuple[int, ...]]:
         assert line.expects is not None
@@ -159,18 +156,17 @@ class LineWriter:
             rest, gain = (self._newline,), np.logaddexp.reduce(chances)
             if is_last and len(marks) > 1:  # Without a stop, the pipe would take the stanza for cut off.
                 chances[0] = -np.inf
-            token = marks[sampler.draw((chances - chances.max())[None] / _MARK_TEMPERATURE, self.dice)[0]]
+            token = marks[sampler.draw((chances - chances.max())[None] / _MARK_TEMPERATURE, self.rng)[0]]
         return replace(line, ids=(*line.ids, token), weight=line.weight + float(gain)), rest
-
-    def _read(self, tokens: list[int], state: State) -> tuple[Array, State]:
-        """The log-probabilities (rows, vocabulary) of what follows these tokens, and the new state."""
-        logits, state = self.model.network.step(np.array(tokens)[:, None], state)
-        shifted = logits[:, 0] - logits[:, 0].max(1, keepdims=True)
-        return shifted - np.log(np.exp(shifted).sum(1, keepdims=True)), state
 
     @property
     def _newline(self) -> int:
         return self.model.encoding.ids["\n"]
+
+
+def _step(state: State, tokens: list[int]) -> Array:
+    """The log-probabilities (rows, vocabulary) of what follows these tokens."""
+    return log_softmax(state.step(np.array(tokens)[:, None])[:, 0])
 
 
 def _has_room(progress: Progress, most: int) -> bool:

@@ -4,20 +4,20 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rhapsode.encodings.words import with_capitals
 from rhapsode.errors import ModelError
-from rhapsode.network.layers import State
+from rhapsode.network.network import State, prefilled
+from rhapsode.parallel import one_blas_thread
 from rhapsode.sampling.form import Form
-from rhapsode.sampling.rng import Dice
+from rhapsode.sampling.generate import LanguageModel
+from rhapsode.sampling.options import SamplingOptions
+from rhapsode.sampling.rng import Rng
 from rhapsode.verse.lexicon import Lexicon, words_of
-from rhapsode.verse.lines import Line, LineWriter
-
-if TYPE_CHECKING:
-    from rhapsode.model import Model
+from rhapsode.verse.lines import Line, LineSearch
 
 _STANZA_BREAK = ".\n\n"  # What a model reads before a stanza. At the start of a poem it would write a title.
 _COLDEST, _HOTTEST = 0.3, 2.0  # A search needs openings that differ, and that are mostly words.
@@ -45,26 +45,27 @@ class _Verse(NamedTuple):
         return words_of(self.text)[-1]
 
 
-def write(
-    model: "Model", prompts: Sequence[str], form: Form, temperature: float, top_p: float, seed: int | None
+def generate_stanzas(
+    model: LanguageModel, prompts: Sequence[str], form: Form, options: SamplingOptions
 ) -> list[str]:
     """A different stanza after each prompt. It opens with a line end if the prompt lacks one."""
-    writer = LineWriter(model, Lexicon(model), top_p, Dice(seed if temperature else 0))
-    poet = _Poet(writer, form, min(max(temperature, _COLDEST), _HOTTEST))
-    return [("\n" if prompt[-1:] not in ("", "\n") else "") + poet.stanza(prompt) for prompt in prompts]
+    lines = LineSearch(model, Lexicon(model), options.top_p, Rng(options.seed if options.temperature else 0))
+    search = _StanzaSearch(lines, form, min(max(options.temperature, _COLDEST), _HOTTEST))
+    with one_blas_thread():
+        return [("\n" if each[-1:] not in ("", "\n") else "") + search.stanza(each) for each in prompts]
 
 
 @dataclass(frozen=True)
-class _Poet:
-    writer: LineWriter
+class _StanzaSearch:
+    search: LineSearch
     form: Form
     temperature: float
     written: set[str] = field(default_factory=set)  # Stanzas and their lines.
 
     def stanza(self, prompt: str) -> str:
-        model = self.writer.model
+        model = self.search.model
         before = prompt.rstrip() + "\n" if prompt.strip() else _STANZA_BREAK
-        state = model.primed([model.read(before)[0][:-1]])
+        state = prefilled(model.network, [model.encode_prompt(before).ids[:-1]])
         for failures in range(_TRIES_A_STANZA):
             lines = [verse.text for verse in self._attempt(state, self.temperature + _WARMING * failures)]
             text = "\n".join(lines)
@@ -79,12 +80,13 @@ class _Poet:
     def _attempt(self, state: State, temperature: float) -> list[_Verse]:
         """Nothing if it comes to a line that cannot be written."""
         verses: list[_Verse] = []
+        state = state.fork([0])
         for letter in self.form.scheme:
             tries = (self._line(state, verses, temperature + _WARMING * n) for n in range(_TRIES_A_LINE))
             if not (line := next(filter(None, tries), None)):
                 return []
             verses.append(_Verse(self._text(line), letter, line.syllables))
-            state = list(line.state)
+            state.prefill([(line.ids[-1], *line.ids[:-1])])  # The line end before it, but not its own.
         return verses
 
     def _line(self, state: State, verses: list[_Verse], temperature: float) -> Line | None:
@@ -93,25 +95,25 @@ class _Poet:
         counts = self.form.counts(partners[0].syllables if partners else None)
         rhymes = None
         if partners:
-            rhymes = self.writer.lexicon.rhymes([each.last_word for each in partners], alone=counts[0] == 1)
+            rhymes = self.search.lexicon.rhymes([each.last_word for each in partners], alone=counts[0] == 1)
             rhymes = [rhyme for rhyme in rhymes if rhyme.syllables < max(counts[0], 2)]
-        lines = self.writer.write(state, counts, rhymes, temperature, is_last=not later)
-        luck = self.writer.dice.gumbel(len(lines)) * temperature / 2
-        merits = [
-            line.weight + each - self._faults(line, verses) for line, each in zip(lines, luck, strict=True)
+        lines = self.search.candidates(state, counts, rhymes, temperature, is_last=not later)
+        noise = self.search.rng.gumbel(len(lines)) * temperature / 2
+        scores = [
+            line.weight + each - self._penalty(line, verses) for line, each in zip(lines, noise, strict=True)
         ]
         needed = 0 if partners else later.count(letter)
         shortlist: list[tuple[float, int]] = []
-        for place in np.argsort(merits)[::-1].tolist():
+        for place in np.argsort(scores)[::-1].tolist():
             if self._may_follow(lines[place], verses, letter, needed):
-                shortlist.append((merits[place] + self._promise(lines[place], needed), place))
+                shortlist.append((scores[place] + self._rhyme_bonus(lines[place], needed), place))
             if len(shortlist) == (_SHORTLIST if needed else 1):
                 break
         return lines[max(shortlist)[1]] if shortlist else None
 
     def _may_follow(self, line: Line, verses: list[_Verse], letter: str, needed: int) -> bool:
         """`needed` lines are still to rhyme with it."""
-        lexicon, text = self.writer.lexicon, self._text(line)
+        lexicon, text = self.search.lexicon, self._text(line)
         last = words_of(text)[-1]
         others = {self._rhyme(verse.last_word) for verse in verses if verse.letter != letter}
         if last in _CANNOT_END or self._rhyme(last) in others:
@@ -119,16 +121,16 @@ class _Poet:
         if needed and sum(each.word not in _CANNOT_END for each in lexicon.rhymes([last])) < needed:
             return False
         so_far = "".join(f"{verse.text}\n" for verse in verses)
-        return self.writer.model.fingerprints.first_leak(f"{so_far}{text}\n", len(so_far)) is None
+        return self.search.model.fingerprints.first_leak(f"{so_far}{text}\n", len(so_far)) is None
 
-    def _promise(self, line: Line, needed: int) -> float:
+    def _rhyme_bonus(self, line: Line, needed: int) -> float:
         """A word with many rhymes leaves the later lines free to make sense."""
         if not needed:
             return 0.0
-        richness = self.writer.lexicon.richness(words_of(self._text(line))[-1])
+        richness = self.search.lexicon.richness(words_of(self._text(line))[-1])
         return needed * math.log(min(richness, _RICH * needed))
 
-    def _faults(self, line: Line, verses: list[_Verse]) -> float:
+    def _penalty(self, line: Line, verses: list[_Verse]) -> float:
         text = self._text(line)
         words = words_of(text)
         earlier = [words_of(verse.text) for verse in verses]
@@ -144,14 +146,14 @@ class _Poet:
 
     def _off_beats(self, words: list[str]) -> int:
         """Long words whose stress falls between the beats, which alternate back from the line's last."""
-        stresses = [sound.stresses for sound in map(self.writer.lexicon.sound, words) if sound]
+        stresses = [sound.stresses for sound in map(self.search.lexicon.sound, words) if sound]
         last = stresses.pop().rstrip("0")
         marks = "".join(each if len(each) > 1 else "0" for each in stresses) + last
         return marks[-2::-2].count("1")
 
     def _rhyme(self, word: str) -> str:
-        sound = self.writer.lexicon.sound(word)
+        sound = self.search.lexicon.sound(word)
         return sound.rhyme if sound else ""
 
     def _text(self, line: Line) -> str:
-        return self.writer.lexicon.spelt(line.ids[:-1])
+        return self.search.lexicon.spelt(line.ids[:-1])

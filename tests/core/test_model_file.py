@@ -5,8 +5,8 @@ import h5py
 import pytest
 
 import rhapsode
+from fakes import chain
 from rhapsode import modelfile
-from rigged import chain
 
 SENTENCE = "And the people went up out of the land, and they came unto the well."
 

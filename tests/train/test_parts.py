@@ -8,7 +8,7 @@ import pytest
 from rhapsode_train import batches, features
 from rhapsode_train.facts import facts_of
 from rhapsode_train.held_out import split
-from rhapsode_train.pacing import Budget, Pacer
+from rhapsode_train.schedule import Schedule
 from rhapsode_train.sizing import Scale, default_settings
 
 
@@ -103,12 +103,12 @@ def test_what_is_noticed_about_a_corpus():
 
 def test_the_rate_rises_then_falls_to_zero_as_the_time_runs_out():
     now = [0.0]
-    pacer, rates = Pacer(Budget(seconds=110, steps=10**9), lambda: now[0]), []
+    schedule, rates = Schedule(110, 10**9, lambda: now[0]), []
     now[0] = 9  # Compiling counts against the time.
-    while pacer.progress < 1:
-        rates.append(pacer.rate(1.0, warmup=5))
+    while schedule.progress < 1:
+        rates.append(schedule.rate(1.0, warmup=5))
         now[0] += 1
-        pacer.stepped()
+        schedule.stepped()
     assert now[0] == 110
     assert rates[0] == 0.2 and max(rates) > 0.95 and rates[51] == 0.5 and rates[-1] == pytest.approx(0.01)
 

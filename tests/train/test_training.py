@@ -18,7 +18,7 @@ import pytest
 import rhapsode
 from rhapsode import modelfile
 from rhapsode.encodings.characters import Characters
-from rhapsode_train import batches, job
+from rhapsode_train import batches, run
 
 ENGLISH = [
     ["The miller", "A shepherd", "My sister"],
@@ -173,7 +173,7 @@ def test_a_seed_gives_the_same_model_on_a_slow_machine(cli, monkeypatch):
     write("noise.txt", ["abcdefgh "] * 30, 40)
     said = {}
     for name, tick in (("fast", 1e-6), ("slow", 1.0)):
-        monkeypatch.setattr(job, "time", SimpleNamespace(monotonic=itertools.count(step=tick).__next__))
+        monkeypatch.setattr(run, "time", SimpleNamespace(monotonic=itertools.count(step=tick).__next__))
         said[name] = cli("train", name, "noise.txt", "--epochs", 30, "--dropout", 0, *QUICK).err
     fast, slow = (rhapsode.load(name) for name in said)
     assert said["slow"].count("epoch") > said["fast"].count("epoch")  # It saved more often.
@@ -211,14 +211,14 @@ def test_a_step_too_large_for_the_memory_gets_one_line(cli, dropout):
 
 @pytest.mark.parametrize("error", [MemoryError(), RuntimeError("RESOURCE_EXHAUSTED: as JAX has it")])
 def test_running_out_of_memory_later_leaves_a_finished_model(cli, monkeypatch, error):
-    from rhapsode_train.nets.learner import Learner
+    from rhapsode_train.nets.trainer import Trainer
 
     def learn(*_):
         if Path("m.h5").exists():
             raise error
         return 1.0
 
-    monkeypatch.setattr(Learner, "learn", learn)
+    monkeypatch.setattr(Trainer, "train_step", learn)
     write("train.txt", ENGLISH, 100)
     ran = cli("train", "m", "train.txt", "--epochs", 5, *QUICK)
     assert ran.status == 1 and "out of memory. Lower --batch-size" in ran.err.splitlines()[-1]
@@ -226,9 +226,9 @@ def test_running_out_of_memory_later_leaves_a_finished_model(cli, monkeypatch, e
 
 
 def test_sigterm_inside_a_step_waits_for_it_and_saves(cli, monkeypatch):
-    from rhapsode_train.nets.learner import Learner
+    from rhapsode_train.nets.trainer import Trainer
 
-    monkeypatch.setattr(Learner, "learn", lambda *_: signal.raise_signal(signal.SIGTERM) or 1.0)
+    monkeypatch.setattr(Trainer, "train_step", lambda *_: signal.raise_signal(signal.SIGTERM) or 1.0)
     write("train.txt", ENGLISH, 100)
     ran = cli("train", "m", "train.txt", "--epochs", 5, *QUICK)
     training = rhapsode.load("m").training

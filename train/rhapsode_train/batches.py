@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rhapsode.arrays import Array, Ids
-from rhapsode.network.network import within_document
+from rhapsode.network.sequential import within_document
 
 _LOOK_AHEAD = 64  # Tokens within which a stream prefers to start at a line or document, as a sample does.
 

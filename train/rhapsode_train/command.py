@@ -1,6 +1,5 @@
 """`rhapsode train`."""
 
-import math
 import tempfile
 from pathlib import Path
 from typing import Annotated, Literal
@@ -26,7 +25,7 @@ def train(
     epochs: float | None = None,
     resume: bool = False,
     force: bool = False,
-    base: Annotated[Path | None, Parameter(name="--from")] = None,
+    start_from: Annotated[Path | None, Parameter(name="--from")] = None,
     seed: int | None = None,
     verbose: bool = False,
     overrides: Overrides = _NO_OVERRIDES,
@@ -54,7 +53,7 @@ def train(
         Go on training the model.
     force
         Replace the model.
-    base
+    start_from
         Start from this model, trained on something larger.
     seed
         With --epochs, the same number gives the same model.
@@ -62,34 +61,32 @@ def train(
         Print the layers and settings.
     """
     from rhapsode import modelfile
-    from rhapsode_train import job, plan
-    from rhapsode_train.loop import Ending
+    from rhapsode_train import run
+    from rhapsode_train.loop import StopReason
+    from rhapsode_train.request import Request
 
     path, sources = modelfile.model_path(model), [corpus, *more]
     if corpus.endswith(".h5"):
         raise UsageError(f"{corpus} is in the place of the corpus. The order is MODEL, then CORPUS.")
-    _check_length(minutes, epochs, seed)
-    _check_target(path, resume=resume, force=force, base=base)
-    start = modelfile.read(base or path) if resume or base else None
+    _check_target(path, resume=resume, force=force, start_from=start_from)
+    start = modelfile.read(start_from or path) if resume or start_from else None
     if not (encoding or start) and preset in (None, "default") and set(sources) <= _READ_AS_SUBWORDS:
         encoding = "subword"
-    recipe = plan.choose(preset, encoding, overrides, start)
+    request = Request(
+        path=path,
+        asked_preset=preset,
+        asked_encoding=encoding,
+        overrides=overrides,
+        start=start,
+        resume=resume,
+        minutes=minutes,
+        epochs=epochs,
+        seed=seed,
+        verbose=verbose,
+    )
     documents = read(sources, reading)
     _check_folder(path.parent)
-    task = job.Job(
-        path=path, recipe=recipe, minutes=minutes, epochs=epochs, resume=resume, seed=seed, verbose=verbose
-    )
-    return 130 if job.train(task, documents) is Ending.INTERRUPTED else 0
-
-
-def _check_length(minutes: float | None, epochs: float | None, seed: int | None) -> None:
-    if minutes is not None and epochs is not None:
-        raise UsageError("--minutes and --epochs both say how long to train. Give one of them.")
-    for name, value in (("--minutes", minutes), ("--epochs", epochs)):
-        if value is not None and not 0 < value < math.inf:
-            raise UsageError(f"{name} is {value:g}. Give a number above 0.")
-    if seed is not None and seed < 0:
-        raise UsageError(f"--seed is {seed}. Give a whole number from 0 up.")
+    return 130 if run.train(request, documents) is StopReason.INTERRUPTED else 0
 
 
 def _check_folder(folder: Path) -> None:
@@ -102,8 +99,8 @@ def _check_folder(folder: Path) -> None:
         ) from None
 
 
-def _check_target(path: Path, *, resume: bool, force: bool, base: Path | None) -> None:
-    if resume and (force or base):
+def _check_target(path: Path, *, resume: bool, force: bool, start_from: Path | None) -> None:
+    if resume and (force or start_from):
         raise UsageError("--resume goes on with the model as it is. Leave out --force and --from.")
     if path.is_dir():
         raise UsageError(f"{path} is a folder. Choose another name for the model.")

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import fmean
+from typing import NamedTuple
 
 from rhapsode.record import CorpusFacts
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 30_000  # More characters would only slow each checkpoint.
 
 
-@dataclass(frozen=True)
-class Split:
+class Split(NamedTuple):
     training: list[str]
     held_out: list[str]
 

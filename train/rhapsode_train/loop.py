@@ -1,114 +1,104 @@
-"""The one training loop: learn, look at the held-out text, keep the best."""
+"""The one training loop: take a step, now and then evaluate on the held-out text, and save the best."""
 
 import math
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
+from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from rhapsode.arrays import Ids
 from rhapsode.record import Checkpoint
 from rhapsode_train.batches import Batch
+from rhapsode_train.checkpoints import BestCheckpoint
 from rhapsode_train.display import Display
-from rhapsode_train.keeper import Keeper
-from rhapsode_train.pacing import Pacer
+from rhapsode_train.plan import Plan
+from rhapsode_train.schedule import Schedule
 
 if TYPE_CHECKING:
-    from rhapsode_train.nets.learner import Learner
+    from rhapsode_train.nets.trainer import Trainer
 
-_HOPELESS = 100  # Bits a character. Guessing blindly among all of Unicode costs 20.
+_DIVERGED = 100  # Bits a character. Guessing blindly among all of Unicode costs 20.
 
 
-class Ending(Enum):
+class StopReason(Enum):
     DONE = auto()
-    TURNED = auto()
+    OVERFITTED = auto()
     INTERRUPTED = auto()
     DIVERGED = auto()
 
 
-@dataclass(frozen=True)
-class Text:
-    """The corpus as the loop needs it."""
-
-    ids: Ids  # What is learnt.
-    characters: int  # That those tokens spell.
-    held_out: list[str]
-
-    def bits_a_character(self, nats_a_token: float) -> float:
-        return nats_a_token * len(self.ids) / self.characters / math.log(2)
-
-
-@dataclass
-class Run:
-    learner: "Learner"
-    batches: Iterator[Batch]
-    text: Text
-    keeper: Keeper
-    pacer: Pacer
-    rate: Callable[[], float]
-
-    def __post_init__(self) -> None:
-        stored = self.keeper.model.training
+class Loop:
+    def __init__(
+        self, plan: Plan, trainer: "Trainer", schedule: Schedule, best: BestCheckpoint, path: Path
+    ) -> None:
+        self._plan = plan
+        self._trainer = trainer
+        self._schedule = schedule
+        self._path = path
+        self._best = best
+        self.saved = best  # What the file holds. It differs from the best only as `may_pick_best` says.
+        stored = best.model.training
+        # A resumed run goes on at the rate where it stopped, but a finished one stopped at zero.
+        self._peak_rate = plan.settings.learning_rate * max(1 - stored.progress, 0.5)
         self._earlier = Checkpoint(0, 0, 0, 0, 0, 0)
-        if stored.history:  # Steps go on from the weights that were kept, and time from the last look.
+        if stored.history:  # Steps go on from the weights that were kept, and time from the last evaluation.
             self._earlier = replace(stored.checkpoint, seconds=stored.history[-1].seconds)
-        self._losses: list[float] = []  # Since the last look.
-        self._predicted = 0
-        self._counted = self.keeper  # As the last look that counts left it.
+        self._losses: list[float] = []  # Bits a character, since the last evaluation.
+        self._predicted = 0  # Tokens.
 
-    def until_done(self, display: Display) -> Ending:
+    def run(self, batches: Iterator[Batch], display: Display) -> StopReason:
         with _interruption() as interrupted:
-            ending = None
+            stop = None
             try:
-                while ending is None:
-                    ending = self._step(display, interrupted)
+                while stop is None:
+                    stop = self._step(next(batches), display, interrupted)
             finally:  # Also after an error, or a daemon would wait for ever for the run to finish.
-                self.keeper.save(running=False)
-        return ending
+                self.saved.save(self._path, running=False)
+        return stop
 
-    def _step(self, display: Display, interrupted: threading.Event) -> Ending | None:
-        batch = next(self.batches)
-        loss = self.learner.learn(batch, self.rate())
+    def _step(self, batch: Batch, display: Display, interrupted: threading.Event) -> StopReason | None:
+        schedule = self._schedule
+        loss = self._trainer.train_step(batch, schedule.rate(self._peak_rate, self._plan.settings.warmup))
         if not math.isfinite(loss):
-            return Ending.DIVERGED
-        self.pacer.stepped()
-        self._losses.append(self.text.bits_a_character(loss))
+            return StopReason.DIVERGED
+        schedule.stepped()
+        self._losses.append(self._plan.bits_a_character(loss))
         self._predicted += batch.targets.size
-        progress = self.pacer.progress
+        progress = schedule.progress
         display.advance(progress, fmean(self._losses[-50:]))
-        ending = Ending.DONE if progress == 1 else Ending.INTERRUPTED if interrupted.is_set() else None
-        if (ending or self.pacer.should_look()) and not self._look(display, is_last=bool(ending)):
-            return Ending.DIVERGED
-        return ending or (Ending.TURNED if self._counted.has_turned else None)
+        stop = StopReason.DONE if progress == 1 else StopReason.INTERRUPTED if interrupted.is_set() else None
+        if (stop or schedule.should_evaluate()) and not self._evaluate(display, is_last=bool(stop)):
+            return StopReason.DIVERGED
+        return stop or (StopReason.OVERFITTED if self._best.should_stop_early else None)
 
-    def _look(self, display: Display, *, is_last: bool) -> bool:
-        """Score the held-out text and keep the model if it is the best. False if it is no longer numbers."""
-        began, progress = self.pacer.seconds, self.pacer.progress
-        model = replace(self.keeper.model, network=self.learner.network())
-        score = model.score(self.text.held_out)
-        if not score.bits_per_char < _HOPELESS:
+    def _evaluate(self, display: Display, *, is_last: bool) -> bool:
+        """Score the held-out text, and save the model if it is the best. False if it has diverged."""
+        schedule = self._schedule
+        began, progress = schedule.seconds, schedule.progress
+        model = replace(self._best.model, network=self._trainer.network())
+        score = model.score(self._plan.held_out)
+        if not score.bits_per_char < _DIVERGED:
             return False
         checkpoint = Checkpoint(
             seconds=self._earlier.seconds + began,
-            steps=self._earlier.steps + self.pacer.steps,
-            epochs=self._earlier.epochs + self._predicted / len(self.text.ids),
+            steps=self._earlier.steps + schedule.steps,
+            epochs=self._earlier.epochs + self._predicted / len(self._plan.ids),
             training_bits=fmean(self._losses),
             held_out_bits=score.bits_per_char,
             perplexity=score.perplexity,
         )
-        # A look that does not count only guards against a crash. The next goes on as if it had not been.
-        self.keeper = copy(self._counted)
-        self.keeper.consider(model, checkpoint, progress, self.learner.optimiser_state)
-        if is_last or self.pacer.look_counts:
-            self._counted = self.keeper
+        self.saved = self._best.after(model.network, checkpoint, progress, self._trainer.optimiser_state)
+        if self.saved.is_latest and not is_last:
+            self.saved.save(self._path, running=True)
+        if is_last or schedule.may_pick_best:
+            self._best = self.saved
             self._losses.clear()
-        display.checkpoint(checkpoint, model.sample(length=70, seed=self.pacer.steps, invent_words=True)[0])
-        self.pacer.looked(began)
+        display.checkpoint(checkpoint, model.sample(length=70, seed=schedule.steps, invent_words=True)[0])
+        schedule.evaluated(began)
         return True
 
 

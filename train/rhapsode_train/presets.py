@@ -116,10 +116,10 @@ def _bard_settings(scale: Scale) -> Settings:
 
 def _transformer_settings(scale: Scale) -> Settings:
     """Published: width 512 and 8 layers, which needs a GPU or a day."""
-    width = multiple(128 * scale.effort**0.3, 32, 64, 512)
+    width = multiple(128 * scale.compute**0.3, 32, 64, 512)
     return Settings(
         width=width,
-        layers=multiple(2 * scale.effort**0.3, 1, 1, 8),
+        layers=multiple(2 * scale.compute**0.3, 1, 1, 8),
         context=32,
         batch_size=32,
         learning_rate=0.4 / width,
@@ -132,7 +132,7 @@ def _transformer_settings(scale: Scale) -> Settings:
 
 def _ngram_settings(scale: Scale) -> Settings:
     """Published: width 1024."""
-    width = multiple(128 * scale.effort**0.4, 32, 64, 1024)
+    width = multiple(128 * scale.compute**0.4, 32, 64, 1024)
     return Settings(
         width=width,
         context=3,

@@ -22,7 +22,7 @@ class Scale:
     passes: float | None = None  # Epochs, where they were asked for in place of a time.
 
     @property
-    def effort(self) -> float:
+    def compute(self) -> float:
         """The arithmetic on offer. Five minutes on two cores is 1."""
         return self.seconds / 300 * (_GPU_SPEED_UP if self.gpu else 1)
 
@@ -36,7 +36,7 @@ class Scale:
 
     def epochs(self, multiplications: float) -> float:
         """How often a network with this many multiplications a token gets through the corpus."""
-        return self.passes or self.effort * 300 * _CPU_FLOPS / (6 * multiplications * self.tokens)
+        return self.passes or self.compute * 300 * _CPU_FLOPS / (6 * multiplications * self.tokens)
 
 
 def multiple(value: float, of: int, low: int, high: int) -> int:
@@ -44,9 +44,9 @@ def multiple(value: float, of: int, low: int, high: int) -> int:
 
 
 def default_settings(scale: Scale) -> Settings:
-    # The widest that the time can train, and that the text can feed.
+    # The lesser of the widths that suit the time and the amount of text.
     width = min(
-        (368 if scale.by_character else 320) * scale.effort**0.27, 400 * (scale.characters / 1e6) ** 0.33
+        (368 if scale.by_character else 320) * scale.compute**0.27, 400 * (scale.characters / 1e6) ** 0.33
     )
     # Vectors for runs of characters are a large gain, but in a few epochs they learn the corpus by heart.
     grams = scale.encoding == "onehot" and scale.epochs(3 * width**2) < 4
@@ -90,4 +90,4 @@ def _vocabulary(scale: Scale) -> int:
     """Large enough to cover much text in a step, small enough that each token is seen often."""
     if scale.encoding == "word":
         return 4096
-    return multiple(min(scale.characters / 1000, 4096 * scale.effort**0.4), 128, 512, 8192)
+    return multiple(min(scale.characters / 1000, 4096 * scale.compute**0.4), 128, 512, 8192)

@@ -12,8 +12,8 @@ from keras import ops
 
 from rhapsode.arrays import Array
 from rhapsode.network.layers import Layer
-from rhapsode_train.nets.dropping import Dropping
-from rhapsode_train.nets.part import Context, Part, Tensor, inverse_length, random_kernel, unit_length
+from rhapsode_train.nets.dropout import HashDropout
+from rhapsode_train.nets.module import BuildContext, Module, Tensor, inverse_rms, random_kernel, rms_norm
 
 
 def input_scales(width: int) -> Array:
@@ -21,15 +21,15 @@ def input_scales(width: int) -> Array:
     return np.repeat([0.5, 1.0, 0.5, 0.3], width)
 
 
-class Coupled(Part):
-    def make(self, layer: Layer, width: int, context: Context) -> None:
+class Coupled(Module):
+    def make(self, layer: Layer, width: int, context: BuildContext) -> None:
         self.width_out = width = layer.options["width"]
         kernel = random_kernel(context.rng, width, 3 * width, 0.5)
         self.add("recurrent", kernel, input_scales(width)[: 3 * width])
-        self.drop = Dropping(context.settings.dropout)  # Of weights, the same for a whole batch.
+        self.drop = HashDropout(context.plan.settings.dropout)  # Of weights, the same for a whole batch.
 
     def forward(
-        self, x: Tensor, state: list[Tensor], cues: Tensor, training: bool
+        self, x: Tensor, state: list[Tensor], token_features: Tensor, training: bool
     ) -> tuple[Tensor, list[Tensor]]:
         kernel = self.drop(self.weight("recurrent"), training=training)
         outputs, memory = run(ops.swapaxes(x, 0, 1), kernel, *state)
@@ -71,7 +71,7 @@ def _forward(x: Tensor, kernel: Tensor, hidden: Tensor, memory: Tensor) -> _Trac
         gates = ops.tanh(ops.matmul(hidden * now[:, 3 * width :], kernel) + now[:, : 3 * width])
         keep, new, show = ops.split(gates, 3, 1)
         memory = new + (1 + keep) / 2 * (memory - new)
-        hidden = unit_length((1 + show) * memory)
+        hidden = rms_norm((1 + show) * memory)
         after = position + 1
         kept = _put(all_gates, position, gates), _put(hiddens, after, hidden), _put(memories, after, memory)
         return hidden, memory, kept
@@ -93,7 +93,7 @@ def _backward(x: Tensor, kernel: Tensor, trace: _Trace, errors: Tensor) -> tuple
         hidden, memory = _at(trace.hiddens, position + 1), _at(trace.memories, position + 1)
         d_hidden = d_hidden + _at(errors, position)
         d_shown = d_hidden - hidden * ops.mean(d_hidden * hidden, -1, keepdims=True)
-        d_shown = d_shown * inverse_length((1 + show) * memory)
+        d_shown = d_shown * inverse_rms((1 + show) * memory)
         d_memory = d_memory + d_shown * (1 + show)
         d_keep = d_memory * (_at(trace.memories, position) - new) / 2 * (1 - keep * keep)
         d_new = d_memory * (1 - keep) / 2 * (1 - new * new)

@@ -8,12 +8,12 @@ from keras import ops
 from rhapsode.arrays import Array
 from rhapsode.network.layers import Layer
 from rhapsode_train.nets.coupled import input_scales
-from rhapsode_train.nets.dropping import Dropping
-from rhapsode_train.nets.part import Context, Part, Tensor, random_kernel, unit_length
+from rhapsode_train.nets.dropout import HashDropout
+from rhapsode_train.nets.module import BuildContext, Module, Tensor, random_kernel, rms_norm
 
 
-class Dense(Part):
-    def make(self, layer: Layer, width: int, context: Context) -> None:
+class Dense(Module):
+    def make(self, layer: Layer, width: int, context: BuildContext) -> None:
         self.width_out = layer.options["width"]
         kernel, bias = random_kernel(context.rng, width, self.width_out), np.zeros(self.width_out)
         scale = np.ones(self.width_out)
@@ -28,14 +28,14 @@ class Dense(Part):
         return ops.relu(y) if self.options.get("activation") == "relu" else y
 
 
-class Output(Part):
+class Output(Module):
     """The logits. If `tied`, the kernel is the embedding's table, which halves what there is to learn."""
 
-    def make(self, layer: Layer, width: int, context: Context) -> None:
-        self.width_out = len(context.frequencies)
-        self.add("bias", np.log(context.frequencies))  # The first guess is how common each token is.
+    def make(self, layer: Layer, width: int, context: BuildContext) -> None:
+        self.width_out = len(context.plan.frequencies)
+        self.add("bias", np.log(context.plan.frequencies))  # The first guess is how common each token is.
         if layer.options.get("tied"):
-            embedding = context.parts[0]
+            embedding = context.modules[0]
             self.kernel: Callable[[], Tensor] = lambda: ops.transpose(embedding.weight("table")) * width**-0.5
         else:
             self.add("kernel", random_kernel(context.rng, width, self.width_out, 0.1))
@@ -48,27 +48,27 @@ class Output(Part):
         return super().export() | {"kernel": ops.convert_to_numpy(self.kernel())}
 
 
-class Dropout(Part):
-    def make(self, layer: Layer, width: int, context: Context) -> None:
-        self.drop = Dropping(min(layer.options["share"] * context.settings.dropout, 0.9))
+class Dropout(Module):
+    def make(self, layer: Layer, width: int, context: BuildContext) -> None:
+        self.drop = HashDropout(min(layer.options["share"] * context.plan.settings.dropout, 0.9))
 
     def apply(self, x: Tensor, training: bool) -> Tensor:
         return self.drop(x, training=training)
 
 
-class Norm(Part):
+class Norm(Module):
     def apply(self, x: Tensor, training: bool) -> Tensor:
-        return unit_length(x)
+        return rms_norm(x)
 
 
-class Flatten(Part):
-    def make(self, layer: Layer, width: int, context: Context) -> None:
-        self.width_out = width * context.settings.context
+class Flatten(Module):
+    def make(self, layer: Layer, width: int, context: BuildContext) -> None:
+        self.width_out = width * context.plan.settings.context
 
     def apply(self, x: Tensor, training: bool) -> Tensor:
         return ops.reshape(x, (-1, 1, self.width_out))
 
 
-class Last(Part):
+class Last(Module):
     def apply(self, x: Tensor, training: bool) -> Tensor:
         return x[:, -1:]

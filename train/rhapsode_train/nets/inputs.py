@@ -6,27 +6,27 @@ from keras import ops
 from rhapsode.arrays import Array
 from rhapsode.network.layers import Layer
 from rhapsode_train import features
-from rhapsode_train.nets.part import Context, Part, Tensor
+from rhapsode_train.nets.module import BuildContext, Module, Tensor
 
 TABLE_SCALE = 4.0  # A row is seen in few batches, so it must move further in each.
 
 
-class Features(Part):
-    def make(self, layer: Layer, width: int, context: Context) -> None:
+class Features(Module):
+    def make(self, layer: Layer, width: int, context: BuildContext) -> None:
         self.width_out = 5
-        table = features.table(context.encoding.pieces, layer.weights.get("table"))
+        table = features.table(context.plan.encoding.pieces, layer.weights.get("table"))
         self.add("table", table, trainable=False)
 
     def apply(self, x: Tensor, training: bool) -> Tensor:
         return ops.take(self.weight("table"), x, 0)
 
 
-class Sine(Part):
+class Sine(Module):
     """Fixed random waves, each about as short as the gap between neighbours in a class."""
 
-    def make(self, layer: Layer, width: int, context: Context) -> None:
+    def make(self, layer: Layer, width: int, context: BuildContext) -> None:
         self.width_out = layer.options["width"]
-        numbers = context.parts[-1].export()["table"]
+        numbers = context.modules[-1].export()["table"]
         frequency = np.array([[len(np.unique(column))] for column in numbers.T])
         self.add("kernel", frequency * context.rng.normal(size=(width, self.width_out)), trainable=False)
         self.add("bias", context.rng.uniform(0, 2 * np.pi, self.width_out), trainable=False)
@@ -36,43 +36,43 @@ class Sine(Part):
         return ops.sin(ops.sum(x[..., None] * self.weight("kernel"), -2) + self.weight("bias"))
 
 
-class OneHot(Part):
-    def make(self, layer: Layer, width: int, context: Context) -> None:
-        self.width_out = layer.options["size"] = len(context.encoding.pieces)
+class OneHot(Module):
+    def make(self, layer: Layer, width: int, context: BuildContext) -> None:
+        self.width_out = layer.options["size"] = len(context.plan.encoding.pieces)
 
     def apply(self, x: Tensor, training: bool) -> Tensor:
         return ops.one_hot(x, self.width_out)
 
 
-class Embedding(Part):
-    def make(self, layer: Layer, width: int, context: Context) -> None:
+class Embedding(Module):
+    def make(self, layer: Layer, width: int, context: BuildContext) -> None:
         self.width_out = layer.options["width"]
-        shape = (len(context.encoding.pieces), self.width_out)
+        shape = (len(context.plan.encoding.pieces), self.width_out)
         table = context.rng.normal(0, 1 / TABLE_SCALE, shape)
-        self.add("table", table, TABLE_SCALE, trainable=not context.settings.freeze_vectors)
+        self.add("table", table, TABLE_SCALE, trainable=not context.plan.settings.freeze_vectors)
 
     def apply(self, x: Tensor, training: bool) -> Tensor:
         return ops.take(self.weight("table"), x, 0)
 
 
-class Grams(Part):
-    def make(self, layer: Layer, width: int, context: Context) -> None:
+class Grams(Module):
+    def make(self, layer: Layer, width: int, context: BuildContext) -> None:
         table = np.zeros((layer.options["buckets"], width))
-        self.add("table", table, TABLE_SCALE, trainable=context.settings.grams)
+        self.add("table", table, TABLE_SCALE, trainable=context.plan.settings.grams)
 
     def forward(
-        self, x: Tensor, state: list[Tensor], cues: Tensor, training: bool
+        self, x: Tensor, state: list[Tensor], token_features: Tensor, training: bool
     ) -> tuple[Tensor, list[Tensor]]:
-        return x + ops.sum(ops.take(self.weight("table"), cues, 0), -2), state
+        return x + ops.sum(ops.take(self.weight("table"), token_features, 0), -2), state
 
 
-class JoinedOneHot(Part):
-    def make(self, layer: Layer, width: int, context: Context) -> None:
-        self.width_out, self.size = layer.options["width"], len(context.encoding.pieces)
-        shape = (context.settings.context * self.size, self.width_out)
+class JoinedOneHot(Module):
+    def make(self, layer: Layer, width: int, context: BuildContext) -> None:
+        self.width_out, self.size = layer.options["width"], len(context.plan.encoding.pieces)
+        shape = (context.plan.settings.context * self.size, self.width_out)
         self.add("table", context.rng.normal(0, 0.05, shape), TABLE_SCALE)
         self.add("bias", np.zeros(self.width_out))
-        self.window = context.settings.context
+        self.window = context.plan.settings.context
 
     def load(self, weights: dict[str, Array]) -> None:
         """The table has a block for each place in the window, and new tokens go at the end of every block."""

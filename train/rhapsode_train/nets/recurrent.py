@@ -5,7 +5,7 @@ from typing import Any
 import keras
 
 from rhapsode.network.layers import Layer
-from rhapsode_train.nets.part import Context, Part, Tensor
+from rhapsode_train.nets.module import BuildContext, Module, Tensor
 
 _NAMES = ("kernel", "recurrent", "bias")
 
@@ -17,8 +17,8 @@ def _stock(cell: str, width: int, *, return_state: bool) -> Any:
     return kind(width, return_sequences=True, return_state=return_state)
 
 
-class Recurrent(Part):
-    def make(self, layer: Layer, width: int, context: Context) -> None:
+class Recurrent(Module):
+    def make(self, layer: Layer, width: int, context: BuildContext) -> None:
         self.width_out = layer.options["width"]
         self.stock = _stock(layer.kind, self.width_out, return_state=True)
         self.stock.build((None, None, width))
@@ -26,14 +26,14 @@ class Recurrent(Part):
             self.adopt(name, variable)
 
     def forward(
-        self, x: Tensor, state: list[Tensor], cues: Tensor, training: bool
+        self, x: Tensor, state: list[Tensor], token_features: Tensor, training: bool
     ) -> tuple[Tensor, list[Tensor]]:
         y, *state = self.stock(x, initial_state=state)
         return y, state
 
 
-class Bidirectional(Part):
-    def make(self, layer: Layer, width: int, context: Context) -> None:
+class Bidirectional(Module):
+    def make(self, layer: Layer, width: int, context: BuildContext) -> None:
         self.width_out = 2 * layer.options["width"]
         one_way = _stock(layer.options["cell"], layer.options["width"], return_state=False)
         self.stock = keras.layers.Bidirectional(one_way)

@@ -10,8 +10,8 @@ import keras
 import numpy as np
 from keras import ops
 
-from rhapsode.cores import one_blas_thread
-from rhapsode_train.nets.part import Tensor
+from rhapsode.parallel import one_blas_thread
+from rhapsode_train.nets.module import Tensor
 
 _MOMENTUM, _MEMORY, _COVARIANCE_MEMORY = 0.85, 0.98, 0.95
 _OBSERVE_EVERY, _TURN_EVERY = 4, 64  # Steps.

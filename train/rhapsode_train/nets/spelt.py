@@ -8,14 +8,14 @@ from keras import ops
 from rhapsode.arrays import Array, Ids
 from rhapsode.network.layers import Layer
 from rhapsode_train.nets.inputs import TABLE_SCALE, Embedding
-from rhapsode_train.nets.part import Context, Tensor
+from rhapsode_train.nets.module import BuildContext, Tensor
 
 
 class SpeltEmbedding(Embedding):
     """The shared parts are added in before the table is stored, so sampling sees a plain embedding."""
 
-    def make(self, layer: Layer, width: int, context: Context) -> None:
-        self.width_out, self.traits = layer.options["width"], _traits(context.encoding.pieces)
+    def make(self, layer: Layer, width: int, context: BuildContext) -> None:
+        self.width_out, self.traits = layer.options["width"], _traits(context.plan.encoding.pieces)
         own, shared = (len(self.traits), self.width_out), (self.traits.max() + 1, self.width_out)
         self.add("table", context.rng.normal(0, 0.5 / TABLE_SCALE, own), TABLE_SCALE)
         spread = 0 if layer.weights else 0.25 / TABLE_SCALE  # A stored table has the shared parts in it.

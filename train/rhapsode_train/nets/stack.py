@@ -9,10 +9,10 @@ from rhapsode.network.layers import POINTWISE, Layer, state_shapes
 from rhapsode_train.nets import feedforward, inputs, recurrent, verse
 from rhapsode_train.nets.attention import Attention
 from rhapsode_train.nets.coupled import Coupled
-from rhapsode_train.nets.part import Context, Part, Tensor
+from rhapsode_train.nets.module import BuildContext, Module, Tensor
 from rhapsode_train.nets.spelt import SpeltEmbedding
 
-_PARTS: dict[str, type[Part]] = {
+_MODULES: dict[str, type[Module]] = {
     "features": inputs.Features,
     "sine": inputs.Sine,
     "one_hot": inputs.OneHot,
@@ -38,15 +38,15 @@ _PARTS: dict[str, type[Part]] = {
 class Stack(keras.Model):  # type: ignore[misc]
     """The parts one after another, with each row's state carried from one batch to the next."""
 
-    def __init__(self, layers: Sequence[Layer], context: Context) -> None:
+    def __init__(self, layers: Sequence[Layer], context: BuildContext) -> None:
         super().__init__()
-        width, settings = 0, context.settings
+        width, settings = 0, context.plan.settings
         for layer in layers:
-            part = _PARTS[layer.kind](layer, width, context)
-            part.load(layer.weights)
-            context.parts.append(part)
-            width = part.width_out
-        self.parts = list(context.parts)
+            module = _MODULES[layer.kind](layer, width, context)
+            module.load(layer.weights)
+            context.modules.append(module)
+            width = module.width_out
+        self.modules = list(context.modules)
         self.carried = [
             [
                 self.add_weight((settings.batch_size, *shape), "zeros", trainable=False)
@@ -55,7 +55,7 @@ class Stack(keras.Model):  # type: ignore[misc]
             for layer in layers
         ]
         # With few tokens and many positions, it is cheaper to run the first layers once for each token.
-        self.size = len(context.encoding.pieces)
+        self.size = len(context.plan.encoding.pieces)
         self.tabulated = next(
             n for n, layer in enumerate(layers) if layer.kind not in POINTWISE.keys() - {"dropout"}
         )
@@ -64,15 +64,15 @@ class Stack(keras.Model):  # type: ignore[misc]
         self.built = True
 
     def call(self, batch: tuple[Tensor, Tensor, Tensor], training: bool = False) -> Tensor:
-        x, goes_on, cues = batch
+        x, goes_on, token_features = batch
         if self.tabulated:
             table = ops.arange(self.size)
-            for part in self.parts[: self.tabulated]:
-                table = part.apply(table, training)
+            for module in self.modules[: self.tabulated]:
+                table = module.apply(table, training)
             x = ops.take(table, x, 0)
-        for part, variables in list(zip(self.parts, self.carried, strict=True))[self.tabulated :]:
+        for module, variables in list(zip(self.modules, self.carried, strict=True))[self.tabulated :]:
             state = [each * ops.reshape(goes_on, (-1,) + (1,) * (len(each.shape) - 1)) for each in variables]
-            x, state = part.forward(x, state, cues, training)
+            x, state = module.forward(x, state, token_features, training)
             for variable, value in zip(variables, state, strict=True):
                 variable.assign(ops.stop_gradient(value))
         return x

@@ -24,7 +24,7 @@ def one_blas_thread() -> AbstractContextManager[Any]:
     return limit
 
 
-def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     with one_blas_thread():
         if len(items) == 1:
             return [function(items[0])]

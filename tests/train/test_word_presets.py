@@ -4,37 +4,30 @@ import numpy as np
 import pytest
 
 import rhapsode
+from fakes import plan_of, poems
 from rhapsode.errors import UsageError
-from rhapsode_train import plan, vectors
+from rhapsode_train import vectors
 from rhapsode_train.batches import Batch
-from rhapsode_train.settings import Overrides
-from rhapsode_train.sizing import Scale
-from rigged_verse import poems
 
 GLOVE = "the 0.5 -1 2\n. . . 9 9 9\nNight 7 7 7\nnight 1 2 3\nSea 4 5 6\ncafé 1e-1 0 0\n"
 
 
-def learner_for(preset, text, **options):
-    from rhapsode_train.nets.learner import Learner
-    from rhapsode_train.nets.part import Context
+def trainer_for(preset, text, **options):
+    from rhapsode_train.nets.trainer import Trainer
 
-    recipe = plan.choose(preset, None, Overrides(**options), None)
-    settings = plan.settings_for(recipe, Scale(len(text), 60, recipe.encoding_name), resuming=False)
-    made = plan.plan_for(recipe, settings, text, "")
-    size = len(made.encoding.pieces)
-    context = Context(made.encoding, settings, np.full(size, 1 / size), np.random.default_rng(0))
-    return Learner(made.layers, made.window, context), made.encoding
+    plan = plan_of(text, preset, None, **options)
+    return Trainer(plan, np.random.default_rng(0)), plan.encoding
 
 
 def test_the_character_bilstm_has_its_published_size():
-    learner, encoding = learner_for("bilstm-char", "abcdefghijklmnopqrstuvwxy \n")
-    assert (len(encoding.pieces), sum(learner.parameters())) == (29, 345_117)
+    trainer, encoding = trainer_for("bilstm-char", "abcdefghijklmnopqrstuvwxy \n")
+    assert (len(encoding.pieces), sum(trainer.parameters())) == (29, 345_117)
 
 
 def test_the_word_bilstm_has_its_published_size():
     text = " ".join(map("".join, itertools.product("abcfhjkmop", repeat=3)))
-    learner, _ = learner_for("bilstm-word", text, vocabulary=564)
-    assert sum(learner.parameters()) == 165_172
+    trainer, _ = trainer_for("bilstm-word", text, vocabulary=564)
+    assert sum(trainer.parameters()) == 165_172
 
 
 def test_bard_learns_to_favour_rhymes_alike_in_keras_and_numpy():
@@ -42,14 +35,14 @@ def test_bard_learns_to_favour_rhymes_alike_in_keras_and_numpy():
     order = np.random.default_rng(0).integers(len(ends), size=64)
     text = "".join(f"a b c d {ends[n][0]}\na b c d {ends[n][1]}\n" for n in order)
     # Two tokens of context: only the features reach back to the line before.
-    learner, encoding = learner_for("bard", text, width=8, layers=1, heads=1, context=2, batch_size=16)
+    trainer, encoding = trainer_for("bard", text, width=8, layers=1, heads=1, context=2, batch_size=16)
     ids = np.append(encoding.encode(text), 0)
     batch = Batch(ids[:-1].reshape(16, -1), ids[1:].reshape(16, -1), np.ones(16, bool))
     for _ in range(60):
-        learner.learn(batch, 0.01)
-    network = learner.network()
-    logits, _ = network.step(batch.inputs, network.start(16))
-    np.testing.assert_allclose(logits, learner.logits(batch), atol=2e-3)
+        trainer.train_step(batch, 0.01)
+    network = trainer.network()
+    logits = network.start(16).step(batch.inputs)
+    np.testing.assert_allclose(logits, trainer.logits(batch), atol=2e-3)
     assert (logits.argmax(-1) == batch.targets)[:, 10::12].all()
 
 
@@ -64,8 +57,8 @@ def test_frozen_vectors_come_through_training_unchanged(cli, tmp_path):
 
 def test_vectors_are_trained_unless_frozen(tmp_path):
     (path := tmp_path / "glove.txt").write_text(GLOVE, "utf-8")
-    learner, encoding = learner_for("word-lstm", "the night", width=6, vectors=path)
-    assert learner.parameters()[0] == 3 * len(encoding.pieces)
+    trainer, encoding = trainer_for("word-lstm", "the night", width=6, vectors=path)
+    assert trainer.parameters()[0] == 3 * len(encoding.pieces)
 
 
 @pytest.mark.parametrize(

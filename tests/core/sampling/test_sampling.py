@@ -10,10 +10,12 @@ import numpy as np
 import pytest
 
 import rhapsode
+from fakes import chain
+from rhapsode.network.network import log_softmax, prefilled
 from rhapsode.sampling import sampler
-from rhapsode.sampling.rng import Dice
+from rhapsode.sampling.options import SamplingOptions
+from rhapsode.sampling.rng import Rng
 from rhapsode.text.normalising import BOUNDARY
-from rigged import chain
 
 ABC = {"\n": "a", "a": "b", "b": "c", "c": "a"}
 
@@ -42,23 +44,23 @@ def test_a_prompt_may_end_in_part_of_a_known_word_and_a_space(model):
 
 def test_draws_follow_the_odds_at_the_temperature():
     logits = np.log(np.tile(np.float32([0.6, 0.3, 0.1]), (40_000, 1)))
-    scores = sampler.temper(logits, np.full(40_000, 0.5, np.float32), 1.0)
-    shares = np.bincount(sampler.draw(scores, Dice(0))) / 40_000
+    scores = sampler.scale_logits(logits, np.full(40_000, 0.5, np.float32), 1.0)
+    shares = np.bincount(sampler.draw(scores, Rng(0))) / 40_000
     assert shares == pytest.approx(np.array([36, 9, 1]) / 46, abs=0.01)
 
 
 def test_draws_follow_the_odds_in_a_large_vocabulary():
     scores = np.full((20_000, 300), -np.inf, np.float32)
     scores[:, [0, 63, 64, 299]] = np.log([0.25, 0.5, 0.75, 1])
-    counts = Counter(sampler.draw(scores, Dice(0)).tolist())
+    counts = Counter(sampler.draw(scores, Rng(0)).tolist())
     shares = {token: count / 20_000 for token, count in counts.items()}
     assert shares == pytest.approx({0: 0.1, 63: 0.2, 64: 0.3, 299: 0.4}, abs=0.012)
 
 
 def test_top_p_keeps_the_fewest_tokens_that_reach_it():
     logits = np.log(np.tile(np.float32([0.15, 0.5, 0.05, 0.3]), (2000, 1)))
-    scores = sampler.temper(logits, np.ones(2000, np.float32), 0.7)
-    assert set(sampler.draw(scores, Dice(0)).tolist()) == {1, 3}
+    scores = sampler.scale_logits(logits, np.ones(2000, np.float32), 0.7)
+    assert set(sampler.draw(scores, Rng(0)).tolist()) == {1, 3}
 
 
 def test_words_are_spelt_as_in_the_corpus():
@@ -195,6 +197,36 @@ def test_an_unknown_character_is_charged_for_its_spelling():
 def test_streams_score_as_one_reading_from_the_start_does(model):
     text = model.sample(length=4000, seed=0)[0].strip()
     ids = model.encoding.encode(text).astype(int)
-    logits, _ = model.network.step(np.array([[model.opening, *ids[:-1]]]), model.network.start(1))
+    logits = model.network.start(1).step(np.array([[model.opening, *ids[:-1]]]))
     nats = np.log(np.exp(logits[0]).sum(1)) - logits[0, np.arange(len(ids)), ids]
     assert model.score(text).bits_per_char == pytest.approx(nats.mean() / math.log(2), abs=0.005)
+
+
+@pytest.mark.parametrize("prompt", ["", "And Moses", "And Moses "])
+def test_log_probabilities_come_back_with_a_sample_and_survive_a_rewind(model, prompt):
+    options = SamplingOptions(length=400, temperature=0.3, seed=0)
+    samples = model.generate(prompt, 4, options, scored=True)
+    assert [each.text for each in samples] == model.sample(prompt, 4, 400, 0.3, seed=0)
+    for sample in samples:
+        ids = [model.opening, *model.encoding.encode(prompt + sample.text).tolist()]
+        logits = model.network.start(1).step(np.array([ids[:-1]]))[0]
+        logits[:, model.unprintable] = -np.inf
+        expected = log_softmax(logits)[np.arange(len(logits)), ids[1:]][len(prompt) :]
+        assert sample.log_probs[1:] == pytest.approx(expected[1:].tolist(), abs=1e-3)
+
+
+def test_a_row_can_be_marked_rewound_forked_and_dropped(model):
+    def after(text):
+        return prefilled(model.network, [model.encoding.encode(text).tolist()]).step(space)
+
+    space = model.encoding.encode(" ")[None]
+    state = prefilled(model.network, [model.encoding.encode(each).tolist() for each in ("A", "And he", "A")])
+    state.step(np.array([model.encoding.encode(each) for each in ("nd", "re", "ll")]))
+    state.mark(2)
+    fork = state.fork([1])
+    state.step(space.repeat(3, 0))
+    state.drop([0])
+    state.rewind(0)
+    state.rewind(1)
+    np.testing.assert_allclose(state.step(space.repeat(2, 0)), [*after("And he"), *after("All")], atol=1e-4)
+    np.testing.assert_allclose(fork.step(space), after("And here"), atol=1e-4)

@@ -1,7 +1,7 @@
 """The Keras model with its optimiser: batches in, a NumPy network out."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import keras
@@ -10,36 +10,40 @@ from keras import ops
 
 from rhapsode.arrays import Array, Ids
 from rhapsode.network.layers import Layer
-from rhapsode.network.network import Network
-from rhapsode.network.token_features import CUED
+from rhapsode.network.sequential import Sequential
+from rhapsode.network.token_features import TOKEN_FEATURES
 from rhapsode_train.batches import Batch
-from rhapsode_train.nets.part import Context
+from rhapsode_train.nets.module import BuildContext
 from rhapsode_train.nets.soap import Soap
 from rhapsode_train.nets.stack import Stack
+from rhapsode_train.plan import Plan
 from rhapsode_train.settings import Settings
 
 
-class Learner:
-    def __init__(self, layers: Sequence[Layer], window: int, context: Context) -> None:
-        keras.utils.set_random_seed(int(context.rng.integers(2**31)))
-        self._layers = [Layer(layer.kind, dict(layer.options), layer.weights) for layer in layers]
-        self._window, self._stack = window, Stack(self._layers, context)
-        self._optimiser = _optimiser(context.settings)
+class Trainer:
+    def __init__(self, plan: Plan, rng: np.random.Generator) -> None:
+        keras.utils.set_random_seed(int(rng.integers(2**31)))
+        self._layers = [Layer(layer.kind, dict(layer.options), layer.weights) for layer in plan.layers]
+        self._window = plan.window
+        self.stack = Stack(self._layers, BuildContext(plan, rng))
+        self._optimiser = _optimiser(plan.settings)
         self._optimiser.exclude_from_weight_decay(var_names=["bias", "nearness"])
-        self._optimiser.build(self._stack.trainable_variables)
+        self._optimiser.build(self.stack.trainable_variables)
         loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
         # Keras warns where it goes on without XLA: for cuDNN's LSTM, on Metal, or in deterministic mode.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            self._stack.compile(self._optimiser, loss, jit_compile=True)
-        self._cued = next((layer for layer in self.network().layers if layer.kind in CUED), None)
-        size = CUED[self._cued.kind].memory(self._cued) if self._cued else 0
-        self._memory: Ids = np.zeros((context.settings.batch_size, size), np.int64)
+            self.stack.compile(self._optimiser, loss, jit_compile=True)
+        self._featured = next(
+            (layer for layer in self.network().layers if layer.kind in TOKEN_FEATURES), None
+        )
+        size = TOKEN_FEATURES[self._featured.kind].memory(self._featured) if self._featured else 0
+        self._memory: Ids = np.zeros((plan.settings.batch_size, size), np.int64)
         self._steps = 0
 
-    def learn(self, batch: Batch, rate: float) -> float:
+    def train_step(self, batch: Batch, rate: float) -> float:
         """One step. Gives the loss, in nats a token."""
         self._optimiser.learning_rate = rate
-        loss = float(self._stack.train_on_batch(self._inputs(batch), batch.targets))
+        loss = float(self.stack.train_on_batch(self._inputs(batch), batch.targets))
         self._steps += 1
         if isinstance(self._optimiser, Soap):
             self._optimiser.after_step(self._steps)
@@ -47,18 +51,19 @@ class Learner:
 
     def logits(self, batch: Batch) -> Array:
         """What Keras predicts, for holding the NumPy layers to."""
-        return np.asarray(ops.convert_to_numpy(self._stack(self._inputs(batch))))
+        return np.asarray(ops.convert_to_numpy(self.stack(self._inputs(batch))))
 
-    def network(self) -> Network:
-        pairs = zip(self._layers, self._stack.parts, strict=True)
-        return Network(
-            [Layer(layer.kind, layer.options, part.export()) for layer, part in pairs], self._window
+    def network(self) -> Sequential:
+        pairs = zip(self._layers, self.stack.modules, strict=True)
+        return Sequential(
+            [Layer(layer.kind, layer.options, module.export()) for layer, module in pairs], self._window
         )
 
     def parameters(self) -> list[int]:
         """How many numbers each layer learns."""
         return [
-            sum(int(np.prod(each.shape)) for each in part.trainable_weights) for part in self._stack.parts
+            sum(int(np.prod(each.shape)) for each in module.trainable_weights)
+            for module in self.stack.modules
         ]
 
     def optimiser_state(self) -> dict[str, Array]:
@@ -76,11 +81,13 @@ class Learner:
         return True
 
     def _inputs(self, batch: Batch) -> tuple[Array, Array, Array]:
-        cues: Ids = np.zeros((len(batch.inputs), 1), np.int32)
-        if self._cued:
+        token_features: Ids = np.zeros((len(batch.inputs), 1), np.int32)
+        if self._featured:
             memory = self._memory * ~batch.fresh[:, None]
-            cues, self._memory = CUED[self._cued.kind].advance(self._cued, batch.inputs, memory)
-        return batch.inputs, (~batch.fresh).astype(np.float32), cues
+            token_features, self._memory = TOKEN_FEATURES[self._featured.kind].advance(
+                self._featured, batch.inputs, memory
+            )
+        return batch.inputs, (~batch.fresh).astype(np.float32), token_features
 
 
 def _optimiser(settings: Settings) -> Any:

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fakes import counted_model, poems
 from rhapsode.encodings.words import TITLE, UNKNOWN, Words
 from rhapsode.text.normalising import normalise
 from rhapsode.text.segments import words
-from rigged_verse import counted_model, poems
 
 FORMS = {
     "running": ("run", "ing"),
@@ -109,7 +109,7 @@ def test_an_unknown_word_is_charged_for_each_letter(model):
 
 def test_a_seed_is_cleaned_and_split_as_the_corpus_was():
     model = counted_model(["Hello, world. " * 3], lower_case=True)
-    ids, _ = model.read("Hello, World")
+    ids, _ = model.encode_prompt("Hello, World")
     assert [model.encoding.pieces[token] for token in ids[1:]] == [" hello", ",", " world"]
     assert model.unreadable("Hello, World") == []
 

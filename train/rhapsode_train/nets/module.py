@@ -7,49 +7,46 @@ import keras
 import numpy as np
 
 from rhapsode.arrays import Array
-from rhapsode.encodings import Encoding
 from rhapsode.network.layers import EPSILON, Layer
-from rhapsode_train.settings import Settings
+from rhapsode_train.plan import Plan
 
 Tensor = Any
 
 
 @dataclass
-class Context:
+class BuildContext:
     """What the layers of one network are built from."""
 
-    encoding: Encoding
-    settings: Settings
-    frequencies: Array  # (vocabulary,) each token's share of the corpus
+    plan: Plan
     rng: np.random.Generator
-    parts: list["Part"] = field(default_factory=list)  # Those built so far.
+    modules: list["Module"] = field(default_factory=list)  # Those built so far.
 
 
-class Part(keras.layers.Layer):  # type: ignore[misc]
+class Module(keras.layers.Layer):  # type: ignore[misc]
     """Holds the weights of `layer` under their stored names. `width` is that of the input.
 
     A weight is its variable times a fixed scale. The optimiser moves every variable at much the same speed,
     so the scale sets how fast that weight learns.
     """
 
-    def __init__(self, layer: Layer, width: int, context: Context) -> None:
+    def __init__(self, layer: Layer, width: int, context: BuildContext) -> None:
         super().__init__(autocast=False)
         self.options, self.width_out = layer.options, width
         self._named: dict[str, tuple[Any, Any]] = {}
         self.make(layer, width, context)
         self.built = True
 
-    def make(self, layer: Layer, width: int, context: Context) -> None:
+    def make(self, layer: Layer, width: int, context: BuildContext) -> None:
         """Add the weights, and set `width_out` if it differs from the input's."""
 
     def forward(
-        self, x: Tensor, state: list[Tensor], cues: Tensor, training: bool
+        self, x: Tensor, state: list[Tensor], token_features: Tensor, training: bool
     ) -> tuple[Tensor, list[Tensor]]:
         """`x` is (rows, time, width). Gives the output and the new state."""
         return self.apply(x, training), state
 
     def apply(self, x: Tensor, training: bool) -> Tensor:
-        """All that a layer without state or cues need define."""
+        """All that a layer without state or token_features need define."""
         raise NotImplementedError
 
     def add(self, name: str, initial: Array, scale: Any = 1.0, *, trainable: bool = True) -> None:
@@ -82,9 +79,9 @@ def random_kernel(rng: np.random.Generator, inputs: int, outputs: int, gain: flo
     return rng.normal(0, gain * inputs**-0.5, (inputs, outputs))
 
 
-def unit_length(x: Tensor) -> Tensor:
-    return x * inverse_length(x)
+def rms_norm(x: Tensor) -> Tensor:
+    return x * inverse_rms(x)
 
 
-def inverse_length(x: Tensor) -> Tensor:
+def inverse_rms(x: Tensor) -> Tensor:
     return keras.ops.rsqrt(keras.ops.mean(x * x, -1, keepdims=True) + EPSILON)

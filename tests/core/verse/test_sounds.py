@@ -58,8 +58,8 @@ def test_the_cues_see_only_the_past_however_the_text_is_cut():
     whole, _ = features.advance(layer, ids, memory)
     assert not memory.any()
     for place in range(ids.shape[1]):
-        cues, memory = features.advance(layer, ids[:, place : place + 1], memory)
-        assert cues[0, 0].tolist() == whole[0, place].tolist()
+        token_features, memory = features.advance(layer, ids[:, place : place + 1], memory)
+        assert token_features[0, 0].tolist() == whole[0, place].tolist()
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,12 @@ import math
 import keras
 from keras import ops
 
-from rhapsode_train.nets.part import Tensor
+from rhapsode_train.nets.module import Tensor
 
 _MULTIPLIERS = 747_796_405, 277_803_737, 1_597_334_677  # The products wrap round, as they are meant to.
 
 
-class Dropping(keras.layers.Layer):  # type: ignore[misc]
+class HashDropout(keras.layers.Layer):  # type: ignore[misc]
     def __init__(self, rate: float) -> None:
         super().__init__()
         self.rate, self.seeds = rate, keras.random.SeedGenerator()

@@ -1,0 +1,162 @@
+"""One training run, from the documents to the saved model. `train` reads from top to bottom."""
+
+import gc
+import math
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rhapsode import modelfile
+from rhapsode.arrays import Array
+from rhapsode.console import say
+from rhapsode.errors import ModelError, UsageError
+from rhapsode.model import Model
+from rhapsode.record import CorpusFacts, Training
+from rhapsode.text.fingerprints import Fingerprints
+from rhapsode_corpora import Corpus
+from rhapsode_train.checkpoints import BestCheckpoint
+from rhapsode_train.display import display
+from rhapsode_train.facts import facts_of
+from rhapsode_train.loop import Loop, StopReason
+from rhapsode_train.plan import Plan, make_plan
+from rhapsode_train.request import Request
+from rhapsode_train.schedule import Schedule
+
+if TYPE_CHECKING:
+    from rhapsode_train.nets.trainer import Trainer
+
+_LITTLE_TEXT = 100_000  # Characters.
+
+
+def train(request: Request, corpus: Corpus) -> StopReason:
+    texts = [text for text in map(request.cleaning.apply, corpus.texts) if text.strip()]
+    facts = facts_of(texts, corpus.kind)
+    _describe_corpus(request, corpus, facts)
+
+    from rhapsode_train.nets import HAS_GPU  # Seconds of start-up, so only once the input has passed.
+    from rhapsode_train.nets.trainer import Trainer
+
+    with _within_memory():
+        plan = make_plan(request, texts, facts, gpu=HAS_GPU)
+        fingerprints = _fingerprints(request, texts)
+        rng = np.random.default_rng(request.seed)
+        schedule = _schedule(request, plan)
+        trainer = Trainer(plan, rng)
+        record = _record(request, plan, trainer)
+        model = Model(plan.encoding, request.cleaning, trainer.network(), fingerprints, facts, record)
+        _describe_model(request, model, trainer, "the GPU" if HAS_GPU else "the CPU")
+        optimiser = _resume(request, record, trainer) if request.resume else {}
+        best = BestCheckpoint(model, optimiser, len(record.history), plan.settings.keep_last)
+        loop = Loop(plan, trainer, schedule, best, request.path)
+        with display() as shown:
+            stop = loop.run(plan.batches(rng), shown)
+    _describe_outcome(request, loop.saved, stop, schedule)
+    return stop
+
+
+@contextmanager
+def _within_memory() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        # Keras has no class for this. TensorFlow says it in the name of its own, and JAX in the message.
+        if not isinstance(error, MemoryError) and not re.search("(?i)resource_?exhausted", repr(error)):
+            raise
+        gc.freeze()  # TensorFlow aborts with a double free if the variables of the failed step are collected.
+        raise ModelError(
+            "Training ran out of memory. Lower --batch-size, --context, --width or --layers."
+        ) from None
+
+
+def _describe_corpus(request: Request, corpus: Corpus, facts: CorpusFacts) -> None:
+    if request.resume and request.start and request.start.corpus.digest != facts.digest:
+        raise UsageError(
+            f"{request.path} was trained on other text. Give it the same corpus, or a new name and --from."
+        )
+    for line in corpus.summary():
+        say(line)
+    if request.start:
+        return
+    if facts.characters < _LITTLE_TEXT and not facts.is_word_list:
+        say(
+            f"{facts.characters:,} characters is too little text to learn a language: expect nonsense. "
+            "Add more, or start --from a model of a larger corpus."
+        )
+    if corpus.kind in ("verse", "lyrics") and request.encoding_name == "features":
+        say("This model will not rhyme to order. For that, with English verse, use --encoding subword.")
+
+
+def _fingerprints(request: Request, texts: list[str]) -> Fingerprints:
+    """A model that starts from another can recite that one's corpus too."""
+    start = request.start
+    if start and request.resume:
+        return start.fingerprints
+    return Fingerprints.of(texts).besides(start.fingerprints) if start else Fingerprints.of(texts)
+
+
+def _schedule(request: Request, plan: Plan) -> Schedule:
+    if request.epochs:
+        return Schedule(
+            math.inf, plan.steps(request.epochs), time.monotonic, repeatable=request.seed is not None
+        )
+    return Schedule(request.seconds, plan.steps(plan.settings.most_epochs), time.monotonic)
+
+
+def _record(request: Request, plan: Plan, trainer: "Trainer") -> Training:
+    if request.resume and request.start:
+        return replace(request.start.training, settings=asdict(plan.settings))
+    return Training(
+        preset=request.preset_name,
+        encoding=request.encoding_name,
+        parameters=sum(trainer.parameters()),
+        settings=asdict(plan.settings),
+        history=[],
+        kept=0,
+        progress=0.0,
+        running=True,
+    )
+
+
+def _resume(request: Request, record: Training, trainer: "Trainer") -> dict[str, Array]:
+    """Restore the stored optimiser, and give its state."""
+    state = modelfile.read_optimiser(request.path)
+    if not trainer.restore_optimiser(state):
+        say("The stored optimiser does not fit these options, so it starts afresh. The weights go on.")
+    checkpoint = record.checkpoint
+    say(f"Going on from step {checkpoint.steps:,}, at {checkpoint.held_out_bits:.3f} bits a character.")
+    return state
+
+
+def _describe_model(request: Request, model: Model, trainer: "Trainer", device: str) -> None:
+    training = model.training
+    length = f"up to {request.seconds / 60:g} min"
+    if request.epochs:
+        length = "1 epoch" if request.epochs == 1 else f"{request.epochs:g} epochs"
+    say(
+        f"Training the {training.preset} preset ({training.encoding}, {len(model.encoding.pieces):,} tokens, "
+        f"{training.parameters:,} parameters) on {device} for {length}. Ctrl-C stops and saves."
+    )
+    if request.verbose:
+        for layer, parameters in zip(model.network.layers, trainer.parameters(), strict=True):
+            options = ", ".join(f"{name} {value}" for name, value in layer.options.items() if value)
+            say(f"  {layer.kind:<15}{parameters:>12,}  {options}")
+        say("  " + ", ".join(f"{name} {value}" for name, value in training.settings.items() if value))
+
+
+def _describe_outcome(request: Request, best: BestCheckpoint, stop: StopReason, schedule: Schedule) -> None:
+    path = request.path
+    if stop is StopReason.DIVERGED:
+        left = f"The last good model stays in {path}" if math.isfinite(best.bits) else "Nothing was saved"
+        raise ModelError(f"The loss became NaN or ran away. {left}. Try a lower --learning-rate.")
+    if stop is StopReason.OVERFITTED:
+        say("Stopped early: the held-out loss has turned, as the model began to learn by heart.")
+    elif stop is StopReason.DONE and not request.epochs and schedule.seconds < 0.9 * request.seconds:
+        say("Finished early: this corpus has no more to teach. More text would help; more time would not.")
+    more = " Add --resume to go on." if stop is StopReason.INTERRUPTED else ""
+    outcome = f"Saved {path}" if best.improved else f"Nothing beat {path}, so it stays"
+    say(f"{outcome}: {best.bits:.3f} bits a character on held-out text.{more}")
