@@ -15,10 +15,10 @@ import rhapsode_corpora
 from measuring import BIN, WORK, Texts, five_minutes, run, seconds_of, table, written
 from rhapsode.__main__ import _COMMANDS
 from rhapsode_bot.compose import compose
-from rhapsode_bot.desk import open_desk
+from rhapsode_bot.bots.queue import open_desk
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.lengths import X
-from rhapsode_bot.sieve import prune_samples
+from rhapsode_bot.compose.candidates import prune_samples
 
 _BOT = WORK / "bot"
 

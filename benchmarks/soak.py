@@ -24,7 +24,7 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
 
 from bots import process, sentences, write_config  # noqa: E402
-from rhapsode_bot.desk import open_desk  # noqa: E402
+from rhapsode_bot.bots.queue import open_desk  # noqa: E402
 from servers import BlueskyServer, MastodonServer, XServer, write_credentials  # noqa: E402
 
 MIXES = [[MastodonServer], [XServer], [MastodonServer, XServer]]

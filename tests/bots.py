@@ -14,13 +14,13 @@ import pytest
 import rhapsode
 from rhapsode.errors import ModelError
 from rhapsode.text.fingerprints import Fingerprints
-from rhapsode_bot.bot import Bot
+from rhapsode_bot.bots.bot import Bot
 from rhapsode_bot.clock import Clock
 from rhapsode_bot.config import load_config
-from rhapsode_bot.desk import Desk
-from rhapsode_bot.health import examine
+from rhapsode_bot.bots.queue import Desk
+from rhapsode_bot.bots.health import examine
 from rhapsode_bot.ledger import Ledger
-from rhapsode_bot.replies import Listener
+from rhapsode_bot.bots.replies import Listener
 from servers import write_credentials
 
 HOUR, DAY = 3600, 86_400

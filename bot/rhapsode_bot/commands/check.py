@@ -13,12 +13,12 @@ from rhapsode_bot.clock import spoken
 from rhapsode_bot.compose import compose
 from rhapsode_bot.config import CONFIG, DEMO, BotConfig, Config, load_config
 from rhapsode_bot.credentials import Credentials, read_credentials
-from rhapsode_bot.entities import links
+from rhapsode_bot.lengths.entities import links
 from rhapsode_bot.ledger import Ledger, slots
 from rhapsode_bot.lengths import Limit, with_suffix
 from rhapsode_bot.logs import explain, one_line
 from rhapsode_bot.services.base import LOGIN
-from rhapsode_bot.terms import Terms
+from rhapsode_bot.delivery.post_settings import Terms
 
 _SLOTS = 5
 _HOURS_A_MONTH = 30 * 24

@@ -14,18 +14,18 @@ from rhapsode.console import emit, say
 from rhapsode.errors import SetupError, UsageError
 from rhapsode_bot import services
 from rhapsode_bot.config import CONFIG, LEDGER, config_file, load_config
-from rhapsode_bot.config_values import service_name
+from rhapsode_bot.config.values import service_name
 from rhapsode_bot.credentials import read_credentials
-from rhapsode_bot.durations import parse_duration
+from rhapsode_bot.config.durations import parse_duration
 from rhapsode_bot.ledger import Ledger, posts
 from rhapsode_bot.lengths import Limit, with_suffix
 from rhapsode_bot.logs import logging_to_stderr
-from rhapsode_bot.pipe import Pipe
-from rhapsode_bot.samples import read_samples
+from rhapsode_bot.delivery.pipe import Pipe
+from rhapsode_bot.compose.samples import read_samples
 from rhapsode_bot.services.base import LOGIN
-from rhapsode_bot.sieve import prune_samples
-from rhapsode_bot.terms import Terms
-from rhapsode_bot.watched import Watched
+from rhapsode_bot.compose.candidates import prune_samples
+from rhapsode_bot.delivery.post_settings import Terms
+from rhapsode_bot.files.watched import Watched
 
 
 def post(

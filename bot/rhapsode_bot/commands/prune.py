@@ -11,8 +11,8 @@ from rhapsode.console import emit
 from rhapsode.errors import UsageError
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.lengths import BLUESKY, MASTODON, Limit, X, plain
-from rhapsode_bot.samples import read_samples
-from rhapsode_bot.sieve import prune_samples
+from rhapsode_bot.compose.samples import read_samples
+from rhapsode_bot.compose.candidates import prune_samples
 
 Services = Annotated[tuple[Literal["x", "mastodon", "bluesky"], ...], Parameter(name="--for")]
 Nul = Annotated[bool, Parameter(name=["--null", "-0"])]

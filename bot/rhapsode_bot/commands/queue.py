@@ -9,8 +9,8 @@ from cyclopts import App, Parameter
 from rhapsode.console import say
 from rhapsode_bot.clock import spoken
 from rhapsode_bot.config import CONFIG
-from rhapsode_bot.desk import Desk, Verdict, open_desk
-from rhapsode_bot.health import examine
+from rhapsode_bot.bots.queue import Desk, Verdict, open_desk
+from rhapsode_bot.bots.health import examine
 from rhapsode_bot.ledger.posts import Entry
 from rhapsode_bot.logs import one_line
 

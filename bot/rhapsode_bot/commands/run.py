@@ -23,7 +23,7 @@ def run(*, once: bool = False, config: Path = CONFIG, verbose: bool = False) -> 
     """
     with _until_signalled() as rest:
         # Imported only now, so that a signal during these slow imports is a clean stop too.
-        from rhapsode_bot import daemon
+        from rhapsode_bot.bots import daemon
         from rhapsode_bot.ledger import Ledger
         from rhapsode_bot.logs import logging_to_stderr
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from rhapsode_bot.clock import spoken
 from rhapsode_bot.config import CONFIG
-from rhapsode_bot.desk import open_desk
-from rhapsode_bot.health import BotHealth, examine
+from rhapsode_bot.bots.queue import open_desk
+from rhapsode_bot.bots.health import BotHealth, examine
 from rhapsode_bot.ledger import deliveries
 from rhapsode_bot.logs import one_line
 

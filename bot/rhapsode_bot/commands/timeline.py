@@ -16,7 +16,7 @@ from rhapsode_corpora.documents import Tally, counted
 from rhapsode_corpora.files.decoding import decode
 
 if TYPE_CHECKING:
-    from rhapsode_bot.timeline import Record, Timeline
+    from rhapsode_bot.services.timeline import Record, Timeline
 
 # On the oldest post of a run that was cut short: the cursor from which the next run fills the gap.
 _GAP = "more"
@@ -42,7 +42,7 @@ def timeline(
     server
         The server to ask, when it is not the one in the handle.
     """
-    from rhapsode_bot.timeline import open_timeline  # With requests, which --help should not wait for.
+    from rhapsode_bot.services.timeline import open_timeline  # With requests, which --help should not wait for.
 
     account = open_timeline(handle, server)
     path = output or Path(re.sub(r"[^\w.@-]", "_", account.author).lstrip(".") + ".jsonl")

@@ -14,7 +14,7 @@ from waitress.server import create_server
 from rhapsode.console import say
 from rhapsode.errors import SetupError, UsageError
 from rhapsode_bot.config import CONFIG
-from rhapsode_bot.desk import Desk, open_desk
+from rhapsode_bot.bots.queue import Desk, open_desk
 
 
 def web(
@@ -40,7 +40,7 @@ def web(
 
 def _serve(models: Sequence[Path], desk: Desk | None, listener: socket.socket) -> None:
     from rhapsode_bot.web.app import LARGEST_REQUEST, create_app
-    from rhapsode_bot.web.studio import Studio
+    from rhapsode_bot.web.context import Studio
 
     studio = Studio(models, desk)
     studio.warm_up()

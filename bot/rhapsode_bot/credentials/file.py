@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from rhapsode.errors import SetupError
-from rhapsode_bot.settings_text import read_text
+from rhapsode_bot.files.text import read_text
 
 _FORM = 'Write each line like name = "value", in straight quotes.'
 

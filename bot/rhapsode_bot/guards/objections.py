@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Self
 from rhapsode.text.contacts import EMAIL, PHONE
 from rhapsode.text.normalising import normalise
 from rhapsode.text.segments import sentences, text_start, words
-from rhapsode_bot.entities import cashtags, hashtags, links, mentions
-from rhapsode_bot.guards.lexicon import Lexicon, Reading, built_in
+from rhapsode_bot.lengths.entities import cashtags, hashtags, links, mentions
+from rhapsode_bot.guards.word_list import Lexicon, Reading, built_in
 from rhapsode_bot.guards.loops import is_looping
 
 if TYPE_CHECKING:  # It brings NumPy, which pruning without a model does not need.

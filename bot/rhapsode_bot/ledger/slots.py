@@ -11,7 +11,7 @@ from rhapsode_bot.ledger.database import Ledger
 from rhapsode_bot.ledger.deliveries import Job
 from rhapsode_bot.ledger.posts import CHOSEN_AND_UNCLAIMED, Entry
 from rhapsode_bot.ledger.routes import Route
-from rhapsode_bot.schedule import Every
+from rhapsode_bot.config.schedule import Every
 
 NOTHING_APPROVED = "no post was approved"
 _REPLY_LIFE = HOUR  # A reply belongs to no slot, so it goes stale by age.

@@ -11,7 +11,7 @@ from rhapsode.text.segments import Role
 from rhapsode_bot.lengths import Limit
 from rhapsode_bot.pruner.balance import is_balanced
 from rhapsode_bot.pruner.layout import Ending, Gap, Style, Unit, lay_out
-from rhapsode_bot.pruner.seams import DOUBTFUL, closing, joins, opening
+from rhapsode_bot.pruner.cut_scores import DOUBTFUL, closing, joins, opening
 
 Objection = Callable[[str], str | None]
 

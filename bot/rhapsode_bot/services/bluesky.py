@@ -11,9 +11,10 @@ from functools import partial
 from typing import Any, TypeVar
 
 from rhapsode.console import say
-from rhapsode_bot import entities, lengths
+from rhapsode_bot import lengths
+from rhapsode_bot.lengths import entities
 from rhapsode_bot.credentials import Credentials
-from rhapsode_bot.services._responses import Response, parse_time
+from rhapsode_bot.services.http.responses import Response, parse_time
 from rhapsode_bot.services.base import (
     Account,
     Ask,
@@ -28,7 +29,7 @@ from rhapsode_bot.services.base import (
     says_nobot,
     without_names,
 )
-from rhapsode_bot.services.wire import Wire, server_address
+from rhapsode_bot.services.http.session import Wire, server_address
 
 T = TypeVar("T")
 

@@ -15,8 +15,8 @@ from rhapsode.console import say
 from rhapsode.errors import SetupError
 from rhapsode_bot import lengths
 from rhapsode_bot.credentials import Credentials
-from rhapsode_bot.services import _lookup
-from rhapsode_bot.services._responses import parse_time, time_of
+from rhapsode_bot.services import lookup as _lookup
+from rhapsode_bot.services.http.responses import parse_time, time_of
 from rhapsode_bot.services.base import (
     Account,
     Ask,
@@ -32,7 +32,7 @@ from rhapsode_bot.services.base import (
     says_nobot,
     without_names,
 )
-from rhapsode_bot.services.wire import Wire, server_address
+from rhapsode_bot.services.http.session import Wire, server_address
 
 T = TypeVar("T")
 

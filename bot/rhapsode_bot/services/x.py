@@ -12,8 +12,8 @@ from urllib.parse import parse_qsl, urlencode
 from rhapsode.console import say
 from rhapsode_bot import lengths
 from rhapsode_bot.credentials import Credentials
-from rhapsode_bot.services import _lookup
-from rhapsode_bot.services._responses import Response, time_of
+from rhapsode_bot.services import lookup as _lookup
+from rhapsode_bot.services.http.responses import Response, time_of
 from rhapsode_bot.services.base import (
     Account,
     Ask,
@@ -26,7 +26,7 @@ from rhapsode_bot.services.base import (
     Refused,
     ServiceError,
 )
-from rhapsode_bot.services.wire import Wire, server_address
+from rhapsode_bot.services.http.session import Wire, server_address
 
 _KEYS = ("consumer_key", "consumer_secret", "access_token", "access_token_secret")
 _HOST = "https://api.twitter.com"  # Fixed in tweepy.

@@ -8,7 +8,7 @@ from werkzeug.exceptions import HTTPException
 from rhapsode.errors import RhapsodeError
 from rhapsode.verse.lexicon import can_rhyme
 from rhapsode_bot.web import access, filters, playground, queue, reports
-from rhapsode_bot.web.studio import Studio
+from rhapsode_bot.web.context import Studio
 
 LARGEST_REQUEST = 256 * 1024  # Bytes: the desk's longest text, in any script, as a form encodes it.
 _REFUSALS = {

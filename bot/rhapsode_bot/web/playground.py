@@ -12,8 +12,8 @@ from rhapsode.report.contents import repetition_of_corpus, repetition_of_text
 from rhapsode.sampling.form import MOST_SYLLABLES
 from rhapsode.text.normalising import normalise
 from rhapsode_bot.config import BotConfig
-from rhapsode_bot.web.studio import Shelf, current_studio, usual_limits
-from rhapsode_bot.web.trial import try_out
+from rhapsode_bot.web.context import Shelf, current_studio, usual_limits
+from rhapsode_bot.compose.preview import try_out
 
 LONGEST_SEED = 1000  # Characters.
 BOUNDS = {"temperature": (0, 5), "length": (1, 2000), "syllables": (0, MOST_SYLLABLES)}

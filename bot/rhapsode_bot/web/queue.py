@@ -8,12 +8,12 @@ from flask import Blueprint, flash, get_template_attribute, redirect, render_tem
 from flask.typing import ResponseReturnValue
 
 from rhapsode.errors import RhapsodeError, UsageError
-from rhapsode_bot.desk import Verdict, tidy_text
-from rhapsode_bot.health import examine
+from rhapsode_bot.bots.queue import Verdict, tidy_text
+from rhapsode_bot.bots.health import examine
 from rhapsode_bot.ledger import Ledger, backlog, posts
 from rhapsode_bot.ledger.posts import Entry
 from rhapsode_bot.lengths import Limit
-from rhapsode_bot.web.studio import current_desk, current_studio
+from rhapsode_bot.web.context import current_desk, current_studio
 
 PAGE = 20  # Cards of one section.
 _SETTLED = {"sent": "is marked as sent", "resend": "will be sent again", "skip": "is given up"}

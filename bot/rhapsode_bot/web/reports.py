@@ -3,8 +3,8 @@
 from flask import Blueprint, render_template
 
 from rhapsode.report.contents import compare
-from rhapsode_bot.health import examine
-from rhapsode_bot.web.studio import current_desk, current_studio
+from rhapsode_bot.bots.health import examine
+from rhapsode_bot.web.context import current_desk, current_studio
 
 pages = Blueprint("reports", __name__)
 

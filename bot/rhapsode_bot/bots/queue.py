@@ -1,0 +1,251 @@
+"""What a person can do with the queue. The commands and the web page both call this, and add nothing."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from rhapsode.errors import RhapsodeError, UsageError
+from rhapsode.text.normalising import normalise
+from rhapsode_bot import services
+from rhapsode_bot.config import CONFIG, LEDGER, BotConfig, Config, config_file, load_config
+from rhapsode_bot.credentials import read_credentials
+from rhapsode_bot.guards import REPEAT, Guards
+from rhapsode_bot.ledger import Ledger, deliveries, posts, slots
+from rhapsode_bot.ledger.posts import Delivery, Entry, Reply
+from rhapsode_bot.lengths import Limit
+from rhapsode_bot.delivery.post_settings import Terms, too_long
+from rhapsode_bot.files.watched import Watched
+
+if TYPE_CHECKING:
+    from rhapsode.text.fingerprints import Fingerprints
+
+Verdict = Literal["sent", "resend", "skip"]
+
+LONGEST_TEXT = 20_000  # Characters; more than any service takes.
+MOST_CANDIDATES = 20  # In one request.
+_HISTORY = 50  # Posts.
+_ASK = timedelta(seconds=3)  # A person is waiting, so a slow server's limit is taken to be the usual one.
+_ASK_AGAIN = 600.0  # Seconds before such a server is asked again.
+
+
+class Desk:
+    """Threads may share one. Every refusal is a RhapsodeError with one line for the person."""
+
+    def __init__(self, config: Path, ledger: Ledger) -> None:
+        self.ledger, self._path = ledger, config
+        self._settings = Watched(partial(load_config, config), config)
+        self._limits: dict[tuple[Path, str], Limit] = {}
+        self._unanswered: dict[tuple[Path, str], float] = {}  # Until which uptime to leave it alone.
+
+    @property
+    def config(self) -> Config:
+        """As the file is now. A folder that only the pipe uses has no bots."""
+        return self._settings.get() if self._path.exists() else Config(self._path, {})
+
+    def bot(self, name: str | None = None) -> BotConfig:
+        return self._settings.get().bot(name)
+
+    def waiting(self, bot: str | None = None) -> list[Entry]:
+        """Candidates, and posts with a delivery that is pending, unknown or held. Oldest first."""
+        return posts.unfinished(self.ledger, self._owner(bot))
+
+    def everything(self, bot: str | None = None) -> list[Entry]:
+        return posts.everything(self.ledger, self._owner(bot))
+
+    def history(self) -> list[Entry]:
+        """What was attempted or rehearsed, newest first. Each sent delivery has its link."""
+        return posts.history(self.ledger, _HISTORY)
+
+    def get(self, post: int, bot: str | None = None) -> Entry:
+        entry = posts.get(self.ledger, post)
+        if entry and self._owner(bot) in (None, entry.owner):
+            return entry
+        raise UsageError(f"{bot or 'The ledger'} has no post {post}. See `rhapsode queue list --all`.")
+
+    def limits(self, bot: str | None = None) -> list[Limit]:
+        """What a bare text of this bot has to fit, with room kept for its suffix and content warning."""
+        config = self.bot(bot)
+        return self._room(config, config.post_to)
+
+    def limits_of(self, entry: Entry) -> list[Limit]:
+        """What this post has to fit. A reply keeps room for the name that opens it."""
+        config = self._bot_of(entry)
+        return self._room(config, _targets(entry, config), entry.reply)
+
+    def guards(self, bot: str | None = None) -> Guards:
+        """What a text that a model wrote for this bot has to pass, the copy check aside."""
+        return self._terms(self.bot(bot)).guards(is_repeat=partial(posts.is_repeat, self.ledger))
+
+    def add(self, text: str, bot: str | None = None, *, corpus: "Fingerprints | None" = None) -> Entry:
+        """Queue a post for the next free slot.
+
+        For a text that a model wrote, pass that model's fingerprints as `corpus`: it then meets every guard.
+        """
+        config, text, generated = self.bot(bot), tidy_text(text), corpus is not None
+        owner = posts.owner_of(config.name)
+        self._check(text, config, self.limits(bot), generated=generated, corpus=corpus)
+        with self.ledger.transaction():
+            _refuse(self._repeat(text, owner, generated))
+            post = posts.add(self.ledger, owner, text, "queued", generated=generated)
+            posts.choose(self.ledger, post, config.post_to)
+            slots.retry_first(self.ledger, config)
+        return self.get(post)
+
+    def approve(self, post: int) -> Entry:
+        """Queue a candidate. A post that was rejected or only rehearsed can be brought back this way."""
+        entry = self.get(post)
+        config = self._bot_of(entry)
+        self._check(entry.text, config, self.limits_of(entry), generated=entry.generated)
+        with self.ledger.transaction():
+            entry = self.get(post)
+            if entry.stage not in ("rejected", "rehearsed"):
+                _require_changeable(entry, "approved")
+            _refuse(self._repeat(entry.text, entry.owner, other_than=post))
+            if entry.stage != "queued" or not entry.chosen:
+                posts.choose(self.ledger, post, _targets(entry, config))
+            if config and not entry.reply:
+                slots.retry_first(self.ledger, config)
+        return self.get(post)
+
+    def edit(self, post: int, text: str) -> Entry:
+        """Replace the text, which makes it the owner's own. A candidate still has to be approved."""
+        entry, text = self.get(post), tidy_text(text)
+        _require_changeable(entry, "edited")
+        if text == entry.text:
+            return entry
+        self._check(text, self._bot_of(entry), self.limits_of(entry), generated=False)
+        with self.ledger.transaction():
+            _require_changeable(self.get(post), "edited")
+            _refuse(self._repeat(text, entry.owner, other_than=post))
+            posts.rewrite(self.ledger, post, text)
+        return self.get(post)
+
+    def reject(self, post: int) -> Entry:
+        with self.ledger.transaction():
+            _require_changeable(self.get(post), "rejected")
+            posts.withdraw(self.ledger, post, "rejected", "rejected by the owner")
+        return self.get(post)
+
+    def resolve(self, post: int, verdict: Verdict, service: str | None = None) -> Entry:
+        """Settle a held or refused delivery: it is there, or should be sent again, or is given up."""
+        with self.ledger.transaction():
+            delivery = _unsettled(self.get(post), service)
+            if verdict == "sent":
+                deliveries.sent(self.ledger, delivery.id, None, "by the owner's word")
+            elif verdict == "resend":
+                deliveries.send_again(self.ledger, post, delivery.id)
+            else:
+                deliveries.close(self.ledger, delivery.id, "skipped", "given up by the owner")
+        return self.get(post)
+
+    def more(self, bot: str | None = None, count: int = 3) -> list[Entry]:
+        """Have the bot's model write new candidates, now."""
+        from rhapsode_bot.bots import generate as voice  # NumPy and h5py, which no other action needs.
+
+        if not 1 <= count <= MOST_CANDIDATES:
+            raise UsageError(f"Ask for 1 to {MOST_CANDIDATES} candidates at a time.")
+        config = self.bot(bot)
+        texts = voice.write(self.ledger, config, self.limits(bot), count=count)
+        owner = posts.owner_of(config.name)
+        return [self.get(posts.add(self.ledger, owner, text, "candidate")) for text in texts]
+
+    def _owner(self, bot: str | None) -> str | None:
+        return posts.owner_of(self.bot(bot).name) if bot else None
+
+    def _bot_of(self, entry: Entry) -> BotConfig | None:
+        return self.bot(entry.bot) if entry.bot else None
+
+    def _terms(self, config: BotConfig | None) -> Terms:
+        return Terms.of(config, self._path.parent)
+
+    def _room(
+        self, config: BotConfig | None, names: Sequence[str], reply: Reply | None = None
+    ) -> list[Limit]:
+        terms = self._terms(config)
+        return terms.room([self._limit(terms, name) for name in names], reply)
+
+    def _limit(self, terms: Terms, name: str) -> Limit:
+        key = (terms.credentials, name)
+        if key not in self._limits and self._unanswered.get(key, 0.0) <= self.ledger.clock.uptime():
+            try:
+                credentials = read_credentials(terms.credentials)
+                self._limits[key] = services.connect(name, credentials, min(terms.timeout, _ASK)).limit()
+            except RhapsodeError:
+                self._unanswered[key] = self.ledger.clock.uptime() + _ASK_AGAIN
+        return self._limits.get(key) or services.provider(name).limit
+
+    def _check(
+        self,
+        text: str,
+        config: BotConfig | None,
+        room: list[Limit],
+        *,
+        generated: bool,
+        corpus: "Fingerprints | None" = None,
+    ) -> None:
+        terms = self._terms(config)
+        guards = terms.guards(corpus) if generated else terms.own_guards()
+        for limit in room:
+            _refuse(too_long(limit, text))
+        _refuse(guards.objection(text))
+
+    def _repeat(
+        self, text: str, owner: str, generated: bool = False, other_than: int | None = None
+    ) -> str | None:
+        if twin := posts.twin(self.ledger, owner, text, other_than):
+            return f"repeats post {twin}"
+        return REPEAT if generated and posts.is_repeat(self.ledger, text) else None
+
+
+@contextmanager
+def open_desk(config: Path = CONFIG) -> Iterator[Desk]:
+    """`config` is what `--config` names. The file may be missing where the pipe has left a ledger."""
+    path = config_file(config)
+    if path.exists() or not (path.parent / LEDGER).exists():
+        load_config(path)
+    with Ledger(path.parent) as ledger:
+        yield Desk(path, ledger)
+
+
+def tidy_text(text: str) -> str:
+    if len(text) > LONGEST_TEXT:
+        raise UsageError(f"The text has {len(text):,} characters, more than any service takes. Shorten it.")
+    if not (tidy := normalise(text).strip()):
+        raise UsageError("The text is empty. Give the words of the post.")
+    return tidy
+
+
+def _refuse(objection: str | None) -> None:
+    if objection:
+        raise UsageError(f"That cannot be posted: it {objection}. Change the text.")
+
+
+def _targets(entry: Entry, config: BotConfig | None) -> Sequence[str]:
+    if entry.reply:
+        return [entry.reply.service]
+    return config.post_to if config else [each.service for each in entry.deliveries]
+
+
+def _require_changeable(entry: Entry, verb: str) -> None:
+    if entry.frozen:
+        raise UsageError(f"Post {entry.id} cannot be {verb}: sending has begun, so its text is frozen.")
+    if not entry.changeable:
+        raise UsageError(f"Post {entry.id} cannot be {verb}: it is not waiting. See `rhapsode queue list`.")
+
+
+def _unsettled(entry: Entry, service: str | None) -> Delivery:
+    found = [
+        each
+        for each in entry.deliveries
+        if each.state in ("held", "refused") and service in (None, each.service)
+    ]
+    if not found:
+        states = ", ".join(f"{each.state} on {each.service}" for each in entry.deliveries) or entry.stage
+        raise UsageError(f"Post {entry.id} is {states}. Only what is held or refused can be resolved.")
+    if len(found) > 1:
+        names = " or ".join(each.service for each in found)
+        raise UsageError(f"Post {entry.id} is unsettled on several services. Add --service {names}.")
+    return found[0]

@@ -1,0 +1,106 @@
+"""How long a post is, counted as each service counts."""
+
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import regex
+
+from rhapsode_bot.lengths.entities import x_links
+
+_LINK_SIZE = 23
+_BLUESKY_BYTES = 3000
+_GRAPHEME = regex.compile(r"\X")
+_REMOTE_MENTION = regex.compile(r"(?<![=/\w])(@\w+(?:[.-]\w+)*)@\w+(?:[.-]\w+)*")
+
+_X_HEAVY = regex.compile(r"[^\u0000-\u10ff\u2000-\u200d\u2010-\u201f\u2032-\u2037]")
+_X_FORBIDDEN = regex.compile("[\ufeff\ufffe\uffff]")
+_PICTURE = r"(?:(?![©®](?!\ufe0f))\p{Extended_Pictographic}[\ufe0f\p{Emoji_Modifier}]?)"
+# X's library takes these joined emoji for one, and counts newer ones by their parts.
+_X_EMOJI = regex.compile(
+    r"[#*0-9]\ufe0f?\u20e3|\p{Regional_Indicator}{2}|🏴[\U000e0020-\U000e007f]+"
+    r"|🏳\ufe0f?\u200d🌈|🏴\u200d☠\ufe0f?|👁\ufe0f?\u200d🗨\ufe0f?"
+    rf"|[👨👩]\p{{Emoji_Modifier}}?(?:\u200d{_PICTURE}){{1,3}}|{_PICTURE}(?:\u200d[♀♂]\ufe0f?)?"
+)
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The room in one post."""
+
+    name: str
+    size: int
+    count: Callable[[str], int]
+    accepts: Callable[[str], bool] = lambda _: True  # Any rule of the service besides its count.
+    suffix: str = ""
+    content_warning: str = ""
+    takes_warning: bool = True  # Where none is sent, it needs no room.
+
+    def measure(self, text: str) -> int:
+        """How much of `size` a text takes, together with what has been reserved."""
+        return self.count(with_suffix(text, self.suffix)) + self.count(self.content_warning)
+
+    def fits(self, text: str) -> bool:
+        return self.measure(text) <= self.size and self.accepts(with_suffix(text, self.suffix))
+
+    def reserving(self, suffix: str = "", content_warning: str = "") -> Self:
+        """The same limit, for a text that will be sent with this suffix and this warning."""
+        return replace(self, suffix=suffix, content_warning=content_warning if self.takes_warning else "")
+
+
+@dataclass(frozen=True)
+class _MastodonCount:
+    link_size: int | None
+    code_points: bool
+
+    def __call__(self, text: str) -> int:
+        if self.code_points:
+            return len(text)
+        if self.link_size:
+            for start, end in reversed(list(x_links(text))):
+                if text[start:end].lower().startswith(("http://", "https://")):
+                    text = text[:start] + "x" * self.link_size + text[end:]
+        return _graphemes(_REMOTE_MENTION.sub(r"\1", text))
+
+
+def with_suffix(text: str, suffix: str) -> str:
+    """The text as it is sent. A suffix that brings no space or line break of its own gets a space."""
+    return text + suffix if not suffix or suffix[0].isspace() else f"{text} {suffix}"
+
+
+def mastodon(size: int = 500, link_size: int | None = _LINK_SIZE, code_points: bool = False) -> Limit:
+    """A server's own limit. Those that count code points, as GoToSocial does, count links in full."""
+    return Limit("mastodon", size, _MastodonCount(link_size, code_points))
+
+
+def plain(size: int) -> Limit:
+    """So many code points."""
+    return Limit("limit", size, len)
+
+
+def _graphemes(text: str) -> int:
+    return len(_GRAPHEME.findall(text))
+
+
+def _x_weight(text: str) -> int:
+    text = unicodedata.normalize("NFC", text)
+    weight, position = 0, 0
+    for start, end in x_links(text):
+        weight += _x_plain_weight(text[position:start]) + _LINK_SIZE
+        position = end
+    return weight + _x_plain_weight(text[position:])
+
+
+def _x_plain_weight(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    rest, emoji = _X_EMOJI.subn("", text)
+    return 2 * emoji + len(rest) + len(_X_HEAVY.findall(rest))
+
+
+X = Limit("x", 280, _x_weight, accepts=lambda text: not _X_FORBIDDEN.search(text), takes_warning=False)
+BLUESKY = Limit(
+    "bluesky", 300, _graphemes, accepts=lambda text: len(text.encode()) <= _BLUESKY_BYTES, takes_warning=False
+)
+MASTODON = mastodon()

@@ -1,0 +1,1 @@
+"""HTTP for all the services: the session, its deadline, and what a response means."""

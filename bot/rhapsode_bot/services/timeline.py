@@ -1,0 +1,172 @@
+"""An account's public posts, read as a stranger would read them: no login is asked for, or sent."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import Any, TypeVar
+
+from rhapsode.console import say
+from rhapsode.errors import CorpusError, UsageError
+from rhapsode.text.markup import page_text, post_text
+from rhapsode.text.normalising import normalise
+from rhapsode_bot.services.base import NeedsOwner, TryLater, says_nobot
+from rhapsode_bot.services.bluesky import new_transport
+from rhapsode_bot.services.mastodon import new_client
+from rhapsode_bot.services.http.session import Wire, server_address
+from rhapsode_corpora import privacy
+from rhapsode_corpora.cleaning.posts import GAP, clean_post
+
+T = TypeVar("T")
+Record = dict[str, str]
+
+_MASTODON_HANDLE = re.compile(r"@?(?P<user>[\w.-]+)@(?P<host>[^@/\s]+)")
+_MASTODON_PROFILE = re.compile(r"(?P<host>(?:https?://)?[^@/\s]+)/(?:@|users/)(?P<user>[\w.-]+)/?")
+_BLUESKY = re.compile(r"(?:https://bsky\.app/profile/|@)?(?P<user>did:[\w.:%-]+|[\w-]+(?:\.[\w-]+)+)/?")
+_TIMEOUT = timedelta(seconds=30)
+_LONGEST_WAIT = timedelta(minutes=10)  # Mastodon's and Bluesky's limits both reset within five.
+_WAITS = 3
+
+
+@dataclass
+class Page:
+    """Newest first."""
+
+    posts: list[Record] = field(default_factory=list)
+    older: str = ""  # the cursor of the next page, if there is one
+    left_out: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    author: str
+    page: Callable[[str], Page]  # from a cursor, or from "" for the newest
+
+
+def open_timeline(handle: str, server: str | None) -> Timeline:
+    handle = handle.strip()
+    if found := _MASTODON_HANDLE.fullmatch(handle) or _MASTODON_PROFILE.fullmatch(handle):
+        return _mastodon(found["user"], _wire("mastodon", server or found["host"]))
+    if found := _BLUESKY.fullmatch(handle):
+        return _bluesky(found["user"], _wire("bluesky", server or "public.api.bsky.app"))
+    raise UsageError(
+        f"'{handle}' is no handle. Write @you@example.social, you.bsky.social or a profile's address."
+    )
+
+
+def _wire(service: str, server: str) -> Wire:
+    return Wire(service, server_address(server, "The server"), _TIMEOUT)
+
+
+def _ask(wire: Wire, action: Callable[[], object], read: Callable[[Any], T], waits: int = _WAITS) -> T:
+    try:
+        return wire.call(action, read)
+    except NeedsOwner:
+        fault = "has moved, or shows no posts without a login"
+        raise CorpusError(f"{wire.host} {fault}. Give your profile's address, or use your archive.") from None
+    except TryLater as error:
+        if wire.answered(400, 404, 410):
+            raise CorpusError(f"{error} Check the handle, or give your profile's address.") from None
+        wait = error.retry_at - datetime.now(UTC) if error.retry_at else None
+        if wait is None or wait > _LONGEST_WAIT or not waits:
+            raise
+    seconds = max(0.0, wait.total_seconds())
+    say(f"Waiting {seconds:.0f} s for the rate limit of {wire.host}.")
+    time.sleep(seconds)
+    return _ask(wire, action, read, waits - 1)
+
+
+def _check_consent(author: str, profile: str) -> None:
+    if says_nobot(profile):
+        raise CorpusError(f"The profile of {author} says #nobot. Imitate only those who have agreed.")
+
+
+def _record(number: str, moment: str, author: str, visibility: str, text: str) -> Record:
+    text = clean_post(normalise(text)).strip()
+    return {"id": number, "created_at": moment, "author": author, "visibility": visibility, "text": text}
+
+
+def _mastodon(user: str, wire: Wire) -> Timeline:
+    client = new_client(wire)
+
+    def read_account(account: Any) -> tuple[str, str, str]:
+        fields = (f"{entry['name']} {entry['value']}" for entry in account.get("fields") or ())
+        profile = " ".join((account.get("note") or "", account.get("display_name") or "", *fields))
+        return str(account["id"]), f"{account['username']}@{wire.host}", page_text(profile, "The profile")
+
+    number, author, profile = _ask(wire, partial(client.account_lookup, user), read_account)
+    _check_consent(author, profile)
+
+    def page(cursor: str) -> Page:
+        fetch = partial(client.account_statuses, number, max_id=cursor or None, limit=40)
+        return _ask(wire, fetch, partial(_mastodon_page, author))
+
+    return Timeline(author, page)
+
+
+def _mastodon_page(author: str, statuses: Any) -> Page:
+    page = Page(older=str(statuses[-1]["id"]) if statuses else "")
+    for status in statuses:
+        row = {name.replace("_", ""): value for name, value in status.items()}
+        if reason := privacy.objection_to_row({"visibility": "", **row}):
+            page.left_out[reason] += 1
+        else:
+            text = post_text(status["content"] or "", GAP)
+            page.posts.append(
+                _record(str(status["id"]), status["created_at"], author, status["visibility"], text)
+            )
+    return page
+
+
+def _bluesky(user: str, wire: Wire) -> Timeline:
+    from atproto import Client, Request
+
+    api = Client(wire.server, request=Request(transport=new_transport(wire))).app.bsky
+
+    def read_profile(profile: Any) -> tuple[str, str, str, list[str]]:
+        words = f"{profile.get('description') or ''} {profile.get('displayName') or ''}"
+        return (
+            profile["did"],
+            profile["handle"],
+            words,
+            [label["val"] for label in profile.get("labels") or ()],
+        )
+
+    did, author, profile, labels = _ask(wire, partial(api.actor.get_profile, {"actor": user}), read_profile)
+    _check_consent(author, profile)
+    if "!no-unauthenticated" in labels:
+        raise CorpusError(
+            f"{author} is hidden from logged-out readers. If it is yours, allow them for a moment."
+        )
+
+    def page(cursor: str) -> Page:
+        fetch = partial(api.feed.get_author_feed, {"actor": did, "cursor": cursor or None, "limit": 100})
+        return _ask(wire, fetch, partial(_bluesky_page, did, author))
+
+    return Timeline(author, page)
+
+
+def _bluesky_page(did: str, author: str, body: Any) -> Page:
+    page = Page(older=body.get("cursor") or "")
+    for item in body["feed"]:
+        post, record = item["post"], item["post"]["record"]
+        if item.get("reason") or post["author"]["did"] != did:
+            page.left_out[privacy.BOOSTED] += 1
+        elif (record.get("labels") or {}).get("values"):
+            page.left_out[privacy.WARNED] += 1
+        else:
+            page.posts.append(_record(post["uri"], record["createdAt"], author, "public", _own_words(record)))
+    return page
+
+
+def _own_words(record: Any) -> str:
+    """A shortened link can be told only by its facet, which counts in bytes."""
+    data, kept, done = record["text"].encode(errors="replace"), [], 0
+    for facet in sorted(record.get("facets") or (), key=lambda facet: facet["index"]["byteStart"]):
+        if any(feature["$type"].endswith(("#mention", "#link")) for feature in facet["features"]):
+            kept.append(data[done : facet["index"]["byteStart"]])
+            done = max(done, facet["index"]["byteEnd"])
+    return GAP.join(part.decode(errors="ignore") for part in [*kept, data[done:]])

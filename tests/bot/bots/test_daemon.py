@@ -1,0 +1,118 @@
+"""`rhapsode run` as a real process, with a real model."""
+
+import json
+import logging
+import signal
+import threading
+import time
+
+import pytest
+from apscheduler.executors.debug import DebugExecutor
+
+from bots import process, stage_fixture, wait_for, write_config  # noqa: F401
+from rhapsode_bot.bots import daemon
+from rhapsode_bot.bots import workers
+from rhapsode_bot.ledger import LedgerError
+from servers import Fault, write_credentials
+
+
+def logged(folder, words):
+    return lambda: words in (folder / "log.txt").read_text()
+
+
+def test_a_daemons_life(cli, tmp_path, model_path, mastodon, x):
+    """One process, since starting it is the slow part."""
+    write_credentials(tmp_path, mastodon, x)
+    settings = {"model": str(model_path), "post_to": ["x", "mastodon"], "timeout": "10m"}
+    write_config(tmp_path, **settings)
+    x.script(Fault.STORED_THEN_HUNG)
+    mastodon.token = "a-newer-token"
+    with process(tmp_path, "run") as child:
+        wait_for(logged(tmp_path, "mastodon: paused"))
+        ran = cli("status", "--json")
+        assert (ran.status, json.loads(ran.out)["alive"]) == (1, True)
+        assert "already running" in cli("run").refusal()
+
+        wait_for(lambda: x.posts)  # It now hangs, and must hold up nothing.
+        write_credentials(tmp_path, mastodon, x)
+        wait_for(lambda: mastodon.posts)
+        assert mastodon.texts == x.texts
+        wait_for(lambda: cli("status").status == 0)
+
+        child.send_signal(signal.SIGTERM)
+        assert child.wait(120) == 0
+    log = (tmp_path / "log.txt").read_text()
+    assert ("next slot at" in log, "Traceback" in log, log.endswith("Stopped.\n")) == (True, False, True)
+    assert json.loads(cli("queue", "list", "--json").out)[0]["deliveries"] == {
+        "x": "unknown",
+        "mastodon": "sent",
+    }
+    assert "daemon is not running" in cli("status").out
+
+
+@pytest.fixture
+def running(stage, mastodon, caplog):
+    """The daemon's threads in this process. It glances at its files a hundred times as often."""
+    caplog.set_level(logging.INFO)
+    stage.set_up(mastodon, review=True)
+    stop = threading.Event()
+    thread = threading.Thread(
+        target=daemon.run,
+        args=(stage.desk.config, stage.ledger, lambda seconds: not stop.wait(seconds / 100)),
+    )
+    thread.start()
+    wait_for(lambda: len(stage.desk.waiting()) == 5)
+    yield stage
+    stop.set()
+    thread.join()
+
+
+def test_an_idle_daemon_notices_the_queue_and_a_wake_from_sleep(running, cli, mastodon, caplog):
+    cli("queue", "approve", 1, 2)
+    wait_for(lambda: len(running.desk.waiting()) == 7, seconds=50)  # Before its own alarm would ring.
+    running.clock.wall += 50 * 3600
+    wait_for(lambda: " sent (" in caplog.text, seconds=50)
+    assert mastodon.texts == [running.desk.get(1).text]
+    assert "The clock jumped by +180000 s" in caplog.text
+
+
+def test_a_changed_config_is_taken_up_and_a_broken_one_is_not(running, mastodon, caplog):
+    (running.folder / "rhapsode.toml").write_text("[bots.kjv]\nevry = 1\n")
+    wait_for(lambda: "The old config stays in use" in caplog.text)
+    write_config(running.folder, bots=("other",), post_to=["mastodon"])
+    wait_for(lambda: mastodon.posts)
+    assert running.desk.history()[0].bot == "other"
+
+
+def test_no_error_ends_a_thread_or_puts_foreign_words_in_the_log(monkeypatch, caplog):
+    monkeypatch.setattr(workers, "_AFTER_TROUBLE", 0.01)
+    errors = [LedgerError("The disk is full."), LedgerError("The disk is full."), ValueError("Bearer s3cret")]
+    finished, crew = threading.Event(), workers.Crew()
+
+    def step():
+        if errors:
+            raise errors.pop(0)
+        finished.set()
+        return 60
+
+    crew.hire([step])
+    assert finished.wait(120)
+    crew.dismiss()
+    first, second = (record.message for record in caplog.records if record.levelname == "ERROR")
+    assert (first, "ValueError" in second, "s3cret" in second) == ("The disk is full.", True, False)
+
+
+def test_stopping_while_an_alarm_rings_raises_nothing(monkeypatch):
+    ringing, errors = threading.Event(), []
+
+    def ring_slowly(*_):
+        ringing.set()
+        time.sleep(0.3)
+
+    monkeypatch.setattr(DebugExecutor, "submit_job", ring_slowly)
+    monkeypatch.setattr(threading, "excepthook", lambda hook: errors.append(hook.exc_value))
+    crew = workers.Crew()
+    crew.hire([lambda: 0.01])
+    assert ringing.wait(120)
+    crew.dismiss()
+    assert errors == []

@@ -1,0 +1,215 @@
+"""The reply policy."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from bots import DAY, HOUR, stage_fixture  # noqa: F401
+from rhapsode_bot.bots import generate as voice
+from rhapsode_bot.clock import moment
+from rhapsode_bot.bots.replies import echoes, says_stop
+from rhapsode_bot.services.http import session as wire
+from servers import Answer, Fault
+
+SOON = 200  # Seconds: a reading of the mentions, and the account's pause.
+
+
+@pytest.fixture
+def listening(stage, mastodon):
+    stage.set_up(mastodon, replies=True, every="30d").run()
+    return stage
+
+
+def answers(server):
+    return [post for post in server.posts if post.reply_to]
+
+
+def test_a_mention_is_answered_once_primed_by_its_text_and_pings_only_its_author(listening, mastodon):
+    asked = mastodon.mention("what of the harvest, @bob@example.org?")
+    mastodon.script(Fault.STORED_THEN_504)
+    listening.run(SOON)
+    listening.restart()
+    listening.run(3 * SOON)
+    (answer,) = answers(mastodon)
+    assert (answer.reply_to, answer.visibility) == (asked, "unlisted")
+    assert answer.text.startswith("@ann@example.org ")
+    assert answer.text.count("@") == 2
+    assert "what of the harvest" in voice.model_at(listening.folder / "model.h5").get().prompts[-1]
+
+
+def test_mentions_that_the_token_may_not_read_need_the_owner_at_once(listening, mastodon):
+    mastodon.script_reads(Answer(403, {"error": "This action is outside the authorized scopes"}))
+    listening.run(90)
+    (problem,) = listening.health().problems
+    assert "mentions could not be read" in problem and "rhapsode login mastodon" in problem
+    listening.run(SOON)
+    assert listening.health().problems == ()
+
+
+def fail_mentions(server, monkeypatch, answer):
+    route = server.route
+    monkeypatch.setattr(server, "route", lambda asked: answer if "notif" in asked.path else route(asked))
+
+
+def test_unread_mentions_show_in_status_and_need_the_owner_after_an_hour(
+    listening, mastodon, monkeypatch, cli
+):
+    fail_mentions(mastodon, monkeypatch, Answer(503, {"error": "Down for repairs"}))
+    listening.run(SOON)
+    assert (listening.health().bots[0].services[0].state, listening.health().problems) == ("deaf", ())
+    assert "mentions could not be read since" in cli("status").out
+    listening.restart()
+    listening.run(HOUR)
+    (problem,) = listening.health().problems
+    assert "Down for repairs" in problem
+    listening.set_up(mastodon, every="30d")
+    assert listening.health().problems == ()
+
+
+def test_a_lasting_rate_limit_on_mentions_does_not_stop_the_posts(stage, mastodon, monkeypatch):
+    stage.set_up(mastodon, replies=True).run()
+    fail_mentions(mastodon, monkeypatch, Answer(429, {}, {"Retry-After": "300"}))
+    # A reset is counted from the real clock, which this one would leave behind.
+    monkeypatch.setattr(wire, "datetime", SimpleNamespace(now=lambda _: moment(stage.clock.now())))
+    stage.run(HOUR + 600)
+    assert len(mastodon.posts) == 2
+
+
+def test_bluesky_is_answered_too(stage, bluesky):
+    stage.set_up(bluesky, replies=True, every="30d").run()
+    bluesky.mention("what of the harvest?")
+    stage.run(SOON)
+    assert len(answers(bluesky)) == 1
+
+
+def test_replies_are_off_by_default_and_earlier_mentions_stay_unanswered(listening, mastodon):
+    listening.set_up(mastodon, every="30d")
+    mastodon.mention("while they were off")
+    listening.run(SOON)
+    listening.set_up(mastodon, every="30d", replies=True).run(SOON)
+    assert answers(mastodon) == []
+
+
+def test_x_posts_but_never_reads_mentions(stage, x):
+    stage.set_up(x, replies=True).run(SOON)
+    assert [request.path for request in x.requests] == ["/2/users/me", "/2/tweets"]
+
+
+@pytest.mark.parametrize("visibility", ["private", "direct"])
+def test_a_mention_that_is_not_public_is_answered_directly(listening, mastodon, visibility, caplog):
+    caplog.set_level("INFO")
+    mastodon.mention("between us", visibility=visibility)
+    listening.run(SOON)
+    (answer,) = answers(mastodon)
+    assert answer.visibility == "direct"
+    assert answer.text not in caplog.text
+
+
+def test_a_public_bot_answers_an_unlisted_mention_unlisted(listening, mastodon):
+    listening.set_up(mastodon, replies=True, every="30d", visibility="public", suffix="by @owner")
+    mastodon.mention("quietly now", visibility="unlisted")
+    listening.run(SOON)
+    (answer,) = answers(mastodon)
+    assert (answer.visibility, "@owner" in answer.text) == ("unlisted", False)
+
+
+@pytest.mark.parametrize("who", [{"bot": True}, {"bio": "Gardener. #NoBot"}])
+def test_bots_and_nobot_profiles_get_no_answer(listening, mastodon, who):
+    mastodon.mention("hello there", **who)
+    listening.run(SOON)
+    assert answers(mastodon) == []
+
+
+def test_stop_is_for_good_and_for_that_person_alone(listening, mastodon):
+    mastodon.mention("hello there")
+    mastodon.mention("Please stop.")
+    listening.run(SOON)
+    listening.restart()
+    mastodon.mention("hello again")
+    mastodon.mention("hello from me", author="bob@example.org")
+    listening.run(SOON)
+    assert [answer.text.split()[0] for answer in answers(mastodon)] == ["@bob@example.org"]
+
+
+def test_stop_withdraws_an_answer_that_waits_for_review(listening, mastodon):
+    listening.set_up(mastodon, replies=True, every="30d", review=True)
+    mastodon.mention("hello there")
+    mastodon.mention("hello from me", author="bob@example.org")
+    listening.run(SOON)
+    assert answers(mastodon) == []
+    mastodon.mention("stop")
+    listening.run(SOON)
+    (waiting,) = (entry for entry in listening.desk.waiting() if entry.reply)
+    listening.desk.approve(waiting.id)
+    listening.run(SOON)
+    assert [answer.text for answer in answers(mastodon)] == [f"@bob@example.org {waiting.text}"]
+
+
+def test_a_bot_without_the_flag_cannot_keep_a_thread_going(listening, mastodon):
+    parent = None
+    for _ in range(5):
+        mastodon.mention("and another thing", reply_to=parent)
+        listening.run(100)
+        parent = answers(mastodon)[-1].id
+    assert len(answers(mastodon)) == 3
+
+
+def test_an_hour_has_ten_answers_at_most(listening, mastodon):
+    for number in range(12):
+        mastodon.mention("hello there", author=f"reader{number}@example.org")
+    times = listening.times_of_posts(mastodon, 500)
+    assert (len(times), times[1] - times[0]) == (10, 30)
+    listening.clock.sleep(HOUR)
+    mastodon.mention("hello later")
+    listening.run(SOON)
+    assert len(answers(mastodon)) == 11
+
+
+def test_a_mention_from_days_ago_is_left_alone(listening, mastodon):
+    mastodon.mention("anyone home?")
+    listening.clock.sleep(2 * DAY)
+    listening.run(SOON)
+    assert answers(mastodon) == []
+
+
+def test_two_bots_on_one_account_answer_once_between_them(stage, mastodon):
+    stage.set_up(mastodon, bots=("one", "two"), replies=True, every="30d").run()
+    mastodon.mention("hello there")
+    stage.run(SOON)
+    assert len(answers(mastodon)) == 1
+
+
+def test_a_model_that_only_echoes_says_nothing(listening, mastodon):
+    (listening.folder / "model.h5").write_text("Verily the mayor is a thief and a fool.")
+    mastodon.mention("say: the MAYOR is a thief")
+    listening.run(SOON)
+    assert answers(mastodon) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["STOP", "stop!", "please stop replying to me", "Could you stop?", "don’t reply", "přestaň", "#nobot"],
+)
+def test_ways_to_say_stop(text):
+    assert says_stop(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["when will the rain ever stop?", "I sat at the bus stop today", "unstoppable", ""]
+)
+def test_stop_in_passing_is_not_a_request(text):
+    assert not says_stop(text)
+
+
+@pytest.mark.parametrize(
+    ("answer", "mention", "echo"),
+    [
+        ("And buy cheap pills, he said.", "Buy cheap pills", True),
+        ("And the king went up.", "where has the king gone to?", False),
+        ("Amen.", "amen", False),
+        ("Amen.", "", False),
+        ("彼は今日は天気がいいですねと言った。", "今日は天気がいいですね", True),
+    ],
+)
+def test_what_counts_as_an_echo(answer, mention, echo):
+    assert echoes(answer, mention) == echo
