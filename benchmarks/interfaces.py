@@ -14,11 +14,11 @@ import rhapsode
 import rhapsode_corpora
 from measuring import BIN, WORK, Texts, five_minutes, run, seconds_of, table, written
 from rhapsode.__main__ import _COMMANDS
+from rhapsode_bot.bots.queue import open_queue
 from rhapsode_bot.compose import compose
-from rhapsode_bot.bots.queue import open_desk
+from rhapsode_bot.compose.candidates import prune_samples
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.lengths import X
-from rhapsode_bot.compose.candidates import prune_samples
 
 _BOT = WORK / "bot"
 
@@ -70,9 +70,9 @@ def _measure(texts: Texts, times: int) -> Iterator[tuple[str, str, float]]:
 def _measure_bot(path: Path, piped: str, times: int) -> Iterator[tuple[str, str, float]]:
     shutil.rmtree(_BOT, ignore_errors=True)
     run("rhapsode", "init", path, "--config", _BOT / "rhapsode.toml")
-    with open_desk(_BOT) as desk:
+    with open_queue(_BOT) as queue:
         for number in range(20 * times):
-            desk.add(f"This is queued post {number}.", None)
+            queue.add(f"This is queued post {number}.", None)
     yield (
         "`post --dry-run` 31 samples",
         "command",
@@ -80,9 +80,9 @@ def _measure_bot(path: Path, piped: str, times: int) -> Iterator[tuple[str, str,
     )
     yield "List 20 queued posts", "command", _command("queue", "list", "--config", _BOT)
     with _browser() as (session, site):
-        wish, numbers = {"model": path.stem, "length": 200 * times}, count()
+        form, numbers = {"model": path.stem, "length": 200 * times}, count()
         yield "List 20 queued posts", "web", seconds_of(lambda: session.get(f"{site}/queue"))
-        yield "Sample 200 characters", "web", seconds_of(lambda: session.post(f"{site}/", wish))
+        yield "Sample 200 characters", "web", seconds_of(lambda: session.post(f"{site}/", form))
         yield "Status with 20 queued", "web", seconds_of(lambda: session.get(f"{site}/status"))
         yield (
             "Queue one more",

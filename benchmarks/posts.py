@@ -15,6 +15,7 @@ from pathlib import Path
 
 import rhapsode
 import rhapsode_corpora
+from rhapsode.sampling.options import SamplingOptions
 from rhapsode.text.segments import Role, role_of
 from rhapsode_bot.compose import compose
 from rhapsode_bot.guards import Guards
@@ -89,7 +90,7 @@ def measure(
     """Shares run from 0 to 1. `whole` and `looping` suit prose and verses; lyrics end bare, and repeat."""
     model = rhapsode.load(model_path)
     started = time.process_time()
-    posts = compose(model, [X], Guards(), count=count, seed=0)
+    posts = compose(model, [X], Guards(), count=count, options=SamplingOptions(seed=0))
     seconds = time.process_time() - started
     vocabulary = {word for text in corpus.texts for word in _words(text)}
     known = [[word in vocabulary for word in _words(post) if not word.isdigit()] for post in posts]

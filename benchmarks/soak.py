@@ -24,7 +24,7 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
 
 from bots import process, sentences, write_config  # noqa: E402
-from rhapsode_bot.bots.queue import open_desk  # noqa: E402
+from rhapsode_bot.bots.queue import open_queue  # noqa: E402
 from servers import BlueskyServer, MastodonServer, XServer, write_credentials  # noqa: E402
 
 MIXES = [[MastodonServer], [XServer], [MastodonServer, XServer]]
@@ -44,7 +44,7 @@ class Soak(ExitStack):
             (self.folder / bot).mkdir()
             write_credentials(self.folder / bot, *own)
         self.configure(writing=True)
-        self.desk = self.enter_context(open_desk(self.folder))
+        self.queue = self.enter_context(open_queue(self.folder))
         self.kills = self.kills_in_flight = self.tried = 0
         self.read = Counter[Any]()  # How many of each server's requests `attempts` has seen.
 
@@ -57,10 +57,10 @@ class Soak(ExitStack):
         settings = {"model": str(self.model), "every": "1s", "timeout": f"{self.timeout}s", "review": True}
         write_config(self.folder, bots, **settings)
 
-    def queue(self, posts: int) -> None:
+    def fill_queues(self, posts: int) -> None:
         queued = cycle(bot for bot in self.accounts if bot != WRITER)
         for number, text in enumerate(islice(cycle(sentences()), posts)):
-            self.desk.add(f"Notice {number}: {text}", next(queued))
+            self.queue.add(f"Notice {number}: {text}", next(queued))
 
     def turn_flaky(self) -> None:
         for server in self.servers:
@@ -69,7 +69,7 @@ class Soak(ExitStack):
 
     def count(self, where: str) -> int:
         query = f"SELECT count(*) FROM deliveries d, posts p WHERE p.id = post AND {where}"
-        return int(self.desk.ledger.value(query))
+        return int(self.queue.ledger.value(query))
 
     def left(self) -> int:
         return self.count("state IN ('pending', 'unknown') AND chosen")
@@ -113,7 +113,7 @@ class Soak(ExitStack):
         return (self.folder / "log.txt").read_text(encoding="utf-8", errors="replace")
 
     def figures(self) -> dict[str, object]:
-        entries, sent = self.desk.everything(), Counter[tuple[str | None, str, str]]()
+        entries, sent = self.queue.everything(), Counter[tuple[str | None, str, str]]()
         for entry in entries:
             sent.update(
                 (entry.bot, each.service, entry.text) for each in entry.deliveries if each.state == "sent"
@@ -175,7 +175,7 @@ def main(
     began = time.monotonic()
     mixes = islice(cycle([*MIXES, [BlueskyServer]] if bluesky else MIXES), bots + 1)
     with Soak(mixes, model.resolve(), timeout, seed) as soak:
-        soak.queue(posts)
+        soak.fill_queues(posts)
         soak.turn_flaky()
         for remaining in range(kills, 0, -1):
             soak.live_and_die(soak.left() / (remaining + 1))

@@ -15,12 +15,12 @@ import rhapsode
 from rhapsode.errors import ModelError
 from rhapsode.text.fingerprints import Fingerprints
 from rhapsode_bot.bots.bot import Bot
+from rhapsode_bot.bots.health import check_health
+from rhapsode_bot.bots.queue import PostQueue
+from rhapsode_bot.bots.replies import Listener
 from rhapsode_bot.clock import Clock
 from rhapsode_bot.config import load_config
-from rhapsode_bot.bots.queue import Desk
-from rhapsode_bot.bots.health import examine
 from rhapsode_bot.ledger import Ledger
-from rhapsode_bot.bots.replies import Listener
 from servers import write_credentials
 
 HOUR, DAY = 3600, 86_400
@@ -66,10 +66,10 @@ class ScriptedModel:
         self.supply, self.prompts = supply, []
         self.training = SimpleNamespace(running=self.line.startswith("Half trained"))
 
-    def sample(self, prompt, count, **_):
+    def generate(self, prompt, count, options):
         self.prompts.append(prompt)
         text = self.line or next(self.supply)
-        return [f"off\n{text}\nand then" if prompt else f"{text}\nand then"] * count
+        return [SimpleNamespace(text=f"off\n{text}\nand then" if prompt else f"{text}\nand then")] * count
 
 
 class HandClock(Clock):
@@ -93,9 +93,9 @@ class Stage(ExitStack):
     def __init__(self, folder):
         super().__init__()
         self.folder, self.clock = folder, HandClock()
-        self.ledger = self.enter_context(Ledger(folder, self.clock, patience=0.05))
+        self.ledger = self.enter_context(Ledger(folder, self.clock, busy_timeout=0.05))
         self.ledger.rows("PRAGMA synchronous = OFF")  # No test cuts the power.
-        self.desk = Desk(folder / "rhapsode.toml", self.ledger)
+        self.queue = PostQueue(folder / "rhapsode.toml", self.ledger)
         (folder / "model.h5").touch()
 
     def set_up(self, *servers, **settings):
@@ -111,10 +111,12 @@ class Stage(ExitStack):
         self.bots = [Bot(self.ledger, bot, len(config.bots)) for bot in config.bots.values()]
         self.steps = []
         for bot in self.bots:
-            self.steps += [link.keep_contact for link in bot.links]
+            self.steps += [connection.keep_connected for connection in bot.connections]
             self.steps.append(bot.step)
-            self.steps += [Listener(bot, link).step for link in bot.links if bot.config.replies]
-            self.steps += [courier.step for courier in bot.couriers]
+            self.steps += [
+                Listener(bot, connection).step for connection in bot.connections if bot.config.replies
+            ]
+            self.steps += [sender.step for sender in bot.senders]
 
     def run(self, seconds=0, watch=lambda: None):
         """Do all that is due now and in the coming seconds. `watch` is called after each round."""
@@ -141,14 +143,14 @@ class Stage(ExitStack):
     def states(self, service="mastodon"):
         return [
             each.state
-            for entry in self.desk.everything()
+            for entry in self.queue.everything()
             for each in entry.deliveries
             if each.service == service
         ]
 
     def health(self):
         with self.ledger.lock("daemon"):
-            return examine(self.desk.config, self.ledger)
+            return check_health(self.queue.config, self.ledger)
 
 
 def add_history(ledger, rows, owner="bot:kjv"):

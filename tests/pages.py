@@ -8,8 +8,8 @@ TOKEN = "the-token"
 MARKUP = "<script>alert(1)</script><img src=x onerror=alert(1)> \"'></textarea>{{ 7*7 }} &lt;"
 
 
-def admitted(studio):
-    client = create_app(studio, TOKEN).test_client()
+def admitted(context):
+    client = create_app(context, TOKEN).test_client()
     client.get(f"/?token={TOKEN}")
     return client
 

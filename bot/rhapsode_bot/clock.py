@@ -3,7 +3,8 @@
 import time
 from datetime import UTC, datetime, tzinfo
 
-HOUR, DAY = 3600.0, 86_400.0  # Seconds.
+HOUR = 3600.0  # Seconds.
+DAY = 24 * HOUR
 
 
 class Clock:
@@ -23,6 +24,6 @@ def moment(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
-def spoken(seconds: float, zone: tzinfo | None = None) -> str:
+def format_time(seconds: float, zone: tzinfo | None = None) -> str:
     """A time for people, in the machine's zone unless one is given."""
     return moment(seconds).astimezone(zone).strftime("%Y-%m-%d %H:%M:%S %Z")

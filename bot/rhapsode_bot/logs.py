@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rhapsode.console import say
 from rhapsode.errors import RhapsodeError
-from rhapsode_bot.clock import spoken
+from rhapsode_bot.clock import format_time
 
 
 def one_line(text: str) -> str:
@@ -30,7 +30,7 @@ def explain(error: Exception) -> str:
 class _Lines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         with suppress(OSError):  # A log on a full disk must not come between a post and its record.
-            say(f"{spoken(record.created)} {record.levelname.lower():7} {one_line(record.getMessage())}")
+            say(f"{format_time(record.created)} {record.levelname.lower():7} {one_line(record.getMessage())}")
 
 
 @contextmanager

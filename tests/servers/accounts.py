@@ -13,7 +13,7 @@ def connect(server, folder, *, impatient=False):
     service = services.connect(server.name, credentials, timedelta(seconds=60))
     service.account()
     if impatient:
-        service._wire._timeout = timedelta(seconds=0.1)
+        service._http._timeout = timedelta(seconds=0.1)
     return service
 
 

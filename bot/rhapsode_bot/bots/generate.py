@@ -10,10 +10,10 @@ from rhapsode.model import Model
 from rhapsode.modelfile import model_path
 from rhapsode_bot.compose import compose
 from rhapsode_bot.config import BotConfig
+from rhapsode_bot.delivery.post_settings import PostSettings
+from rhapsode_bot.files.watched import Watched
 from rhapsode_bot.ledger import Ledger, posts
 from rhapsode_bot.lengths import Limit
-from rhapsode_bot.delivery.post_settings import Terms
-from rhapsode_bot.files.watched import Watched
 
 _SAMPLING = threading.Lock()  # One at a time, so that more bots need no more memory.
 
@@ -26,7 +26,7 @@ def model_at(path: Path) -> Watched[Model]:
     )
 
 
-def write(
+def generate_posts(
     ledger: Ledger,
     bot: BotConfig,
     limits: list[Limit],
@@ -37,17 +37,8 @@ def write(
 ) -> list[str]:
     """Up to `count` texts, the best first. Raises a RhapsodeError that says why if there is none."""
     model = model_at(bot.model).get()
-    guards = Terms.of(bot, ledger.path.parent).guards(
+    guards = PostSettings.of(bot, ledger.path.parent).guards(
         model.fingerprints, lambda text: unwanted(text) or posts.is_repeat(ledger, text)
     )
     with _SAMPLING:
-        return compose(
-            model,
-            limits,
-            guards,
-            count=count,
-            prompt=prompt,
-            temperature=bot.temperature,
-            rhyme=bot.rhyme,
-            syllables=bot.syllables,
-        )
+        return compose(model, limits, guards, count=count, prompt=prompt, options=bot.sampling)

@@ -1,10 +1,11 @@
-"""How the bots are doing, as data that holds its own plain words. Asks no service and opens no model."""
+"""How the bots are doing, as data with its messages written out. Asks no service and opens no model."""
 
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 
-from rhapsode_bot.clock import DAY, HOUR, moment, spoken
+from rhapsode_bot.bots import marks
+from rhapsode_bot.clock import DAY, HOUR, format_time, moment
 from rhapsode_bot.config import BotConfig, Config
 from rhapsode_bot.ledger import Ledger, backlog, posts, routes, runs, slots
 from rhapsode_bot.ledger.database import DAEMON
@@ -12,8 +13,8 @@ from rhapsode_bot.ledger.posts import Entry
 from rhapsode_bot.ledger.routes import Route
 from rhapsode_bot.ledger.slots import NOTHING_APPROVED
 
-# Seconds before a person is called: for a failing service or a late `run --once`, and for a late daemon.
-_PATIENCE, _DAEMON_PATIENCE = HOUR, 300.0
+_ALERT_AFTER = HOUR  # Before a failing service or a late `run --once` needs a person.
+_ALERT_AFTER_WITH_DAEMON = 300.0  # Seconds before a late daemon does.
 _REFUSALS = 3  # In a row. One may be the fault of its post.
 _UNSETTLED = {
     "held": "may or may not be on {}. Look there",
@@ -24,7 +25,7 @@ _UNSETTLED = {
 @dataclass(frozen=True)
 class ServiceHealth:
     service: str
-    account: str  # Its name; empty before the first contact.
+    account: str  # Its name; empty before the first connection.
     state: str  # "ok", "untried", "limited", "failing", "refusing", "paused" or "deaf"
     words: str
 
@@ -51,17 +52,17 @@ class Health:
     problems: tuple[str, ...]  # Everything that needs a person, the bots' included: the cause, then the fix.
 
 
-def examine(config: Config, ledger: Ledger) -> Health:
+def check_health(config: Config, ledger: Ledger) -> Health:
     candidates, queued = backlog.candidates(ledger), backlog.chosen(ledger)
     alive = ledger.is_locked(DAEMON)
     bots = tuple(_bot(ledger, bot, candidates, queued, alive) for bot in config.bots.values())
-    scheduled = ledger.fact("manner") == "once"  # Then something else starts it, and only lateness shows.
+    scheduled = ledger.fact("manner") == "once"  # Cron or CI starts it, so no daemon is expected.
     problems = [f"{bot.name}: {problem}" for bot in bots for problem in bot.problems]
     if bots and not alive and not scheduled:
         problems.insert(0, "The daemon is not running, so nothing is posted. Start `rhapsode run`.")
     for owner in sorted(queued.keys() - set(map(posts.owner_of, config.bots))):
         problems += _orphans(posts.unfinished(ledger, owner))
-    problems += _unsettled(posts.several(ledger, backlog.unsettled(ledger)))
+    problems += _unsettled(posts.get_many(ledger, backlog.unsettled(ledger)))
     if alive:
         daemon = "The daemon is running."
     else:
@@ -72,7 +73,7 @@ def examine(config: Config, ledger: Ledger) -> Health:
 def _pipe(ledger: Ledger) -> str:
     if not runs.unfinished(ledger):
         return ""
-    with runs.deciding(ledger):  # Or a pipe that is starting could take this glance for a live run.
+    with runs.deciding(ledger):  # Or a pipe that is starting could mistake our lock test for a live run.
         stopped = runs.ended(ledger)
     if stopped:
         return f"The pipe stopped with posts unsent. {runs.RESUME} goes on with them."
@@ -86,10 +87,10 @@ def _bot(
     last = posts.last_sent(ledger, owner) if bot.post_to else posts.last_rehearsed(ledger, owner)
     times = [each.attempted for each in last.deliveries if each.state == "sent"] if last else []
     posted = max(filter(None, times), default=last.created) if last else None
-    mark = bot.schedule.resume(slots.mark(ledger, bot), now)
+    mark = bot.schedule.resume(marks.read(ledger, bot), now)
     services = [_service(ledger, Route(owner, name), bot.replies) for name in bot.post_to]
     problems = [f"{each.service} is {each.words}" for each, urgent in services if urgent]
-    problems += _silences(ledger, bot, queued[owner]) + _lateness(ledger, bot, alive)
+    problems += _reasons_for_silence(ledger, bot, queued[owner]) + _lateness(ledger, bot, alive)
     return BotHealth(
         name=bot.name,
         rehearsing=not bot.post_to,
@@ -105,29 +106,32 @@ def _bot(
 
 def _service(ledger: Ledger, route: Route, replies: bool) -> tuple[ServiceHealth, bool]:
     """The service's health, and whether it needs a person."""
-    found, now = routes.condition(ledger, route), ledger.clock.now()
+    found, now = routes.state(ledger, route), ledger.clock.now()
     since = found.failing_since or now
     if found.paused:
-        state, words = "paused", f"paused since {spoken(since)}: {found.trouble}"
+        state, words = "paused", f"paused since {format_time(since)}: {found.trouble}"
     elif found.limited_until > now:
-        state, words = "limited", f"waiting for its rate limit to end at {spoken(found.limited_until)}."
+        state, words = "limited", f"waiting for its rate limit to end at {format_time(found.limited_until)}."
     elif found.trouble:
-        state, words = "failing", f"failing since {spoken(since)}, and being tried again: {found.trouble}"
+        state, words = (
+            "failing",
+            f"failing since {format_time(since)}, and being tried again: {found.trouble}",
+        )
     elif why := slots.refusal(ledger, route, _REFUSALS):
         state, words = "refusing", f"refusing every post: {why} Check the account and the server's rules."
     elif found.account:
         state, words = "ok", "working."
     else:
         state, words = "untried", "not contacted yet."
-    urgent = state in ("paused", "refusing") or now - since > (DAY if state == "limited" else _PATIENCE)
-    if replies and state in ("ok", "limited") and (deaf := routes.deafness(ledger, route)):
+    urgent = state in ("paused", "refusing") or now - since > (DAY if state == "limited" else _ALERT_AFTER)
+    if replies and state in ("ok", "limited") and (error := routes.mentions_error(ledger, route)):
         state = "deaf" if state == "ok" else state
-        words += f" Its mentions could not be read since {spoken(deaf.since)}: {deaf.trouble}"
-        urgent = urgent or deaf.needs_owner or now - deaf.since > _PATIENCE
+        words += f" Its mentions could not be read since {format_time(error.since)}: {error.trouble}"
+        urgent = urgent or error.needs_owner or now - error.since > _ALERT_AFTER
     return ServiceHealth(route.service, found.name, state, words), urgent
 
 
-def _silences(ledger: Ledger, bot: BotConfig, queued: int) -> list[str]:
+def _reasons_for_silence(ledger: Ledger, bot: BotConfig, queued: int) -> list[str]:
     """Reasons for which a bot with working services would still say nothing."""
     owner = posts.owner_of(bot.name)
     reasons = [slots.model_trouble(ledger, owner)]
@@ -142,16 +146,16 @@ def _silences(ledger: Ledger, bot: BotConfig, queued: int) -> list[str]:
 def _lateness(ledger: Ledger, bot: BotConfig, alive: bool) -> list[str]:
     """A daemon can be alive and get nothing done, as when its disk is full."""
     owner = posts.owner_of(bot.name)
-    mark, slot = slots.mark(ledger, bot), slots.latest(ledger, owner)
-    earlier = moment(ledger.clock.now() - (_DAEMON_PATIENCE if alive else _PATIENCE))
+    mark, slot = marks.read(ledger, bot), slots.latest(ledger, owner)
+    earlier = moment(ledger.clock.now() - (_ALERT_AFTER_WITH_DAEMON if alive else _ALERT_AFTER))
     if not (mark and slot and mark < earlier and bot.schedule.is_due(mark, earlier, once=not alive)):
         return []
-    due = spoken(bot.schedule.next_time(mark, mark).timestamp(), bot.schedule.zone)
+    due = format_time(bot.schedule.next_time(mark, mark).timestamp(), bot.schedule.zone)
     return [f"the slot at {due} was missed. " + ("See the log." if alive else "Start `rhapsode run`.")]
 
 
 def _orphans(entries: list[Entry]) -> list[str]:
-    """Only its own bot sends a post, so renaming the bot would strand its queue unseen."""
+    """Only its own bot sends a post, so a renamed bot's queue would wait for ever."""
     return [
         f"Post {entry.id} is queued for the bot {entry.bot}, which is no longer in the config."
         f" Give the bot that name again, or run `rhapsode queue reject {entry.id}`."

@@ -10,43 +10,47 @@ from typing import TYPE_CHECKING, Literal
 from rhapsode.errors import RhapsodeError, UsageError
 from rhapsode.text.normalising import normalise
 from rhapsode_bot import services
-from rhapsode_bot.config import CONFIG, LEDGER, BotConfig, Config, config_file, load_config
+from rhapsode_bot.bots import marks
+from rhapsode_bot.config import BotConfig, Config, config_file, load_config
 from rhapsode_bot.credentials import read_credentials
+from rhapsode_bot.delivery.post_settings import PostSettings, too_long
+from rhapsode_bot.files.names import CONFIG, LEDGER
+from rhapsode_bot.files.watched import Watched
 from rhapsode_bot.guards import REPEAT, Guards
-from rhapsode_bot.ledger import Ledger, deliveries, posts, slots
+from rhapsode_bot.ledger import Ledger, deliveries, posts
 from rhapsode_bot.ledger.posts import Delivery, Entry, Reply
 from rhapsode_bot.lengths import Limit
-from rhapsode_bot.delivery.post_settings import Terms, too_long
-from rhapsode_bot.files.watched import Watched
 
 if TYPE_CHECKING:
     from rhapsode.text.fingerprints import Fingerprints
 
-Verdict = Literal["sent", "resend", "skip"]
+Resolution = Literal["sent", "resend", "skip"]
 
 LONGEST_TEXT = 20_000  # Characters; more than any service takes.
 MOST_CANDIDATES = 20  # In one request.
 _HISTORY = 50  # Posts.
-_ASK = timedelta(seconds=3)  # A person is waiting, so a slow server's limit is taken to be the usual one.
-_ASK_AGAIN = 600.0  # Seconds before such a server is asked again.
+_LIMIT_TIMEOUT = timedelta(
+    seconds=3
+)  # A person is waiting, so a slow server's limit is taken to be the usual one.
+_LIMIT_RETRY = 600.0  # Seconds before such a server is asked again.
 
 
-class Desk:
+class PostQueue:
     """Threads may share one. Every refusal is a RhapsodeError with one line for the person."""
 
     def __init__(self, config: Path, ledger: Ledger) -> None:
         self.ledger, self._path = ledger, config
-        self._settings = Watched(partial(load_config, config), config)
+        self._config = Watched(partial(load_config, config), config)
         self._limits: dict[tuple[Path, str], Limit] = {}
-        self._unanswered: dict[tuple[Path, str], float] = {}  # Until which uptime to leave it alone.
+        self._unanswered: dict[tuple[Path, str], float] = {}  # The uptime at which to ask again.
 
     @property
     def config(self) -> Config:
         """As the file is now. A folder that only the pipe uses has no bots."""
-        return self._settings.get() if self._path.exists() else Config(self._path, {})
+        return self._config.get() if self._path.exists() else Config(self._path, {})
 
     def bot(self, name: str | None = None) -> BotConfig:
-        return self._settings.get().bot(name)
+        return self._config.get().bot(name)
 
     def waiting(self, bot: str | None = None) -> list[Entry]:
         """Candidates, and posts with a delivery that is pending, unknown or held. Oldest first."""
@@ -68,30 +72,30 @@ class Desk:
     def limits(self, bot: str | None = None) -> list[Limit]:
         """What a bare text of this bot has to fit, with room kept for its suffix and content warning."""
         config = self.bot(bot)
-        return self._room(config, config.post_to)
+        return self._text_limits(config, config.post_to)
 
     def limits_of(self, entry: Entry) -> list[Limit]:
         """What this post has to fit. A reply keeps room for the name that opens it."""
         config = self._bot_of(entry)
-        return self._room(config, _targets(entry, config), entry.reply)
+        return self._text_limits(config, _targets(entry, config), entry.reply)
 
     def guards(self, bot: str | None = None) -> Guards:
         """What a text that a model wrote for this bot has to pass, the copy check aside."""
-        return self._terms(self.bot(bot)).guards(is_repeat=partial(posts.is_repeat, self.ledger))
+        return self._settings(self.bot(bot)).guards(is_repeat=partial(posts.is_repeat, self.ledger))
 
     def add(self, text: str, bot: str | None = None, *, corpus: "Fingerprints | None" = None) -> Entry:
         """Queue a post for the next free slot.
 
         For a text that a model wrote, pass that model's fingerprints as `corpus`: it then meets every guard.
         """
-        config, text, generated = self.bot(bot), tidy_text(text), corpus is not None
+        config, text, generated = self.bot(bot), normalise_post(text), corpus is not None
         owner = posts.owner_of(config.name)
         self._check(text, config, self.limits(bot), generated=generated, corpus=corpus)
         with self.ledger.transaction():
             _refuse(self._repeat(text, owner, generated))
             post = posts.add(self.ledger, owner, text, "queued", generated=generated)
             posts.choose(self.ledger, post, config.post_to)
-            slots.retry_first(self.ledger, config)
+            marks.retry_first_slot(self.ledger, config)
         return self.get(post)
 
     def approve(self, post: int) -> Entry:
@@ -107,12 +111,12 @@ class Desk:
             if entry.stage != "queued" or not entry.chosen:
                 posts.choose(self.ledger, post, _targets(entry, config))
             if config and not entry.reply:
-                slots.retry_first(self.ledger, config)
+                marks.retry_first_slot(self.ledger, config)
         return self.get(post)
 
     def edit(self, post: int, text: str) -> Entry:
         """Replace the text, which makes it the owner's own. A candidate still has to be approved."""
-        entry, text = self.get(post), tidy_text(text)
+        entry, text = self.get(post), normalise_post(text)
         _require_changeable(entry, "edited")
         if text == entry.text:
             return entry
@@ -129,7 +133,7 @@ class Desk:
             posts.withdraw(self.ledger, post, "rejected", "rejected by the owner")
         return self.get(post)
 
-    def resolve(self, post: int, verdict: Verdict, service: str | None = None) -> Entry:
+    def resolve(self, post: int, verdict: Resolution, service: str | None = None) -> Entry:
         """Settle a held or refused delivery: it is there, or should be sent again, or is given up."""
         with self.ledger.transaction():
             delivery = _unsettled(self.get(post), service)
@@ -143,12 +147,13 @@ class Desk:
 
     def more(self, bot: str | None = None, count: int = 3) -> list[Entry]:
         """Have the bot's model write new candidates, now."""
-        from rhapsode_bot.bots import generate as voice  # NumPy and h5py, which no other action needs.
+        # It brings NumPy and h5py, which no other action needs.
+        from rhapsode_bot.bots.generate import generate_posts
 
         if not 1 <= count <= MOST_CANDIDATES:
             raise UsageError(f"Ask for 1 to {MOST_CANDIDATES} candidates at a time.")
         config = self.bot(bot)
-        texts = voice.write(self.ledger, config, self.limits(bot), count=count)
+        texts = generate_posts(self.ledger, config, self.limits(bot), count=count)
         owner = posts.owner_of(config.name)
         return [self.get(posts.add(self.ledger, owner, text, "candidate")) for text in texts]
 
@@ -158,24 +163,26 @@ class Desk:
     def _bot_of(self, entry: Entry) -> BotConfig | None:
         return self.bot(entry.bot) if entry.bot else None
 
-    def _terms(self, config: BotConfig | None) -> Terms:
-        return Terms.of(config, self._path.parent)
+    def _settings(self, config: BotConfig | None) -> PostSettings:
+        return PostSettings.of(config, self._path.parent)
 
-    def _room(
+    def _text_limits(
         self, config: BotConfig | None, names: Sequence[str], reply: Reply | None = None
     ) -> list[Limit]:
-        terms = self._terms(config)
-        return terms.room([self._limit(terms, name) for name in names], reply)
+        settings = self._settings(config)
+        return settings.text_limits([self._limit(settings, name) for name in names], reply)
 
-    def _limit(self, terms: Terms, name: str) -> Limit:
-        key = (terms.credentials, name)
+    def _limit(self, settings: PostSettings, name: str) -> Limit:
+        key = (settings.credentials, name)
         if key not in self._limits and self._unanswered.get(key, 0.0) <= self.ledger.clock.uptime():
             try:
-                credentials = read_credentials(terms.credentials)
-                self._limits[key] = services.connect(name, credentials, min(terms.timeout, _ASK)).limit()
+                credentials = read_credentials(settings.credentials)
+                self._limits[key] = services.connect(
+                    name, credentials, min(settings.timeout, _LIMIT_TIMEOUT)
+                ).limit()
             except RhapsodeError:
-                self._unanswered[key] = self.ledger.clock.uptime() + _ASK_AGAIN
-        return self._limits.get(key) or services.provider(name).limit
+                self._unanswered[key] = self.ledger.clock.uptime() + _LIMIT_RETRY
+        return self._limits.get(key) or services.LIMITS[name]
 
     def _check(
         self,
@@ -186,8 +193,8 @@ class Desk:
         generated: bool,
         corpus: "Fingerprints | None" = None,
     ) -> None:
-        terms = self._terms(config)
-        guards = terms.guards(corpus) if generated else terms.own_guards()
+        settings = self._settings(config)
+        guards = settings.guards(corpus) if generated else settings.own_guards()
         for limit in room:
             _refuse(too_long(limit, text))
         _refuse(guards.objection(text))
@@ -195,27 +202,27 @@ class Desk:
     def _repeat(
         self, text: str, owner: str, generated: bool = False, other_than: int | None = None
     ) -> str | None:
-        if twin := posts.twin(self.ledger, owner, text, other_than):
-            return f"repeats post {twin}"
+        if duplicate := posts.find_duplicate(self.ledger, owner, text, other_than):
+            return f"repeats post {duplicate}"
         return REPEAT if generated and posts.is_repeat(self.ledger, text) else None
 
 
 @contextmanager
-def open_desk(config: Path = CONFIG) -> Iterator[Desk]:
+def open_queue(config: Path = CONFIG) -> Iterator[PostQueue]:
     """`config` is what `--config` names. The file may be missing where the pipe has left a ledger."""
     path = config_file(config)
     if path.exists() or not (path.parent / LEDGER).exists():
         load_config(path)
     with Ledger(path.parent) as ledger:
-        yield Desk(path, ledger)
+        yield PostQueue(path, ledger)
 
 
-def tidy_text(text: str) -> str:
+def normalise_post(text: str) -> str:
     if len(text) > LONGEST_TEXT:
         raise UsageError(f"The text has {len(text):,} characters, more than any service takes. Shorten it.")
-    if not (tidy := normalise(text).strip()):
+    if not (normalised := normalise(text).strip()):
         raise UsageError("The text is empty. Give the words of the post.")
-    return tidy
+    return normalised
 
 
 def _refuse(objection: str | None) -> None:

@@ -13,16 +13,16 @@ from rhapsode_bot.logs import explain
 
 Step = Callable[[], float]  # Does what is due, and returns the seconds until there is more.
 
-_LONGEST_SLEEP = 60.0  # Seconds. It bounds how late anything unannounced is noticed.
+_LONGEST_SLEEP = 60.0  # Seconds. A change that wakes no thread is noticed within this time.
 _AFTER_TROUBLE = 5.0
 _GRACE = 3.0  # For a request in flight. Leaving one behind is safe: its delivery is `unknown`.
 
 log = logging.getLogger(__name__)
 
 
-class Crew:
+class Workers:
     def __init__(self) -> None:
-        # An alarm only sets an event, so it runs on the scheduler's own thread; and it is never too late.
+        # An alarm only sets an event, so it runs on the scheduler's own thread, however late it is.
         self._alarms = BackgroundScheduler(
             timezone=UTC, executors={"default": DebugExecutor()}, job_defaults={"misfire_grace_time": None}
         )
@@ -31,7 +31,7 @@ class Crew:
         self._stopping = False
         self._alarms.start()
 
-    def hire(self, steps: Sequence[Step]) -> threading.Event:
+    def start(self, steps: Sequence[Step]) -> threading.Event:
         """Run these steps on a new thread. Setting the event wakes it early."""
         waker = threading.Event()
         thread = threading.Thread(target=self._work, args=(steps, waker), daemon=True)
@@ -44,7 +44,7 @@ class Crew:
         for waker in self._wakers:
             waker.set()
 
-    def dismiss(self) -> None:
+    def stop(self) -> None:
         self._stopping = True
         self.wake()
         deadline = time.monotonic() + _GRACE

@@ -9,16 +9,18 @@ from pathlib import Path
 import rhapsode
 from rhapsode.errors import RhapsodeError, SetupError
 from rhapsode_bot import services
-from rhapsode_bot.clock import spoken
+from rhapsode_bot.bots import marks
+from rhapsode_bot.clock import format_time
 from rhapsode_bot.compose import compose
-from rhapsode_bot.config import CONFIG, DEMO, BotConfig, Config, load_config
+from rhapsode_bot.config import DEMO, BotConfig, Config, load_config
 from rhapsode_bot.credentials import Credentials, read_credentials
+from rhapsode_bot.delivery.post_settings import PostSettings
+from rhapsode_bot.files.names import CONFIG
+from rhapsode_bot.ledger import Ledger
+from rhapsode_bot.lengths import Limit, append_suffix
 from rhapsode_bot.lengths.entities import links
-from rhapsode_bot.ledger import Ledger, slots
-from rhapsode_bot.lengths import Limit, with_suffix
 from rhapsode_bot.logs import explain, one_line
 from rhapsode_bot.services.base import LOGIN
-from rhapsode_bot.delivery.post_settings import Terms
 
 _SLOTS = 5
 _HOURS_A_MONTH = 30 * 24
@@ -32,7 +34,7 @@ class _Report:
         print(f"  {subject:<12}{one_line(text)}", flush=True)
 
     @contextmanager
-    def proving(self, subject: str) -> Iterator[None]:
+    def checking(self, subject: str) -> Iterator[None]:
         """One fault does not hide the next."""
         try:
             yield
@@ -51,11 +53,12 @@ def check(*, config: Path = CONFIG, bot: str | None = None) -> None:
     bot
         Check this bot alone.
     """
-    settings, report = load_config(config), _Report()
-    bots = [settings.bot(bot)] if bot else list(settings.bots.values())
+    loaded = load_config(config)
+    report = _Report()
+    bots = [loaded.bot(bot)] if bot else list(loaded.bots.values())
     for each in bots:
         print(f"{each.name}:", f"posts to {', '.join(each.post_to)}" if each.post_to else "rehearses")
-        _check_bot(settings, each, report, datetime.now(UTC))
+        _check_bot(loaded, each, report, datetime.now(UTC))
     if report.faults:
         more = f" {len(report.faults) - 1} more failed." if report.faults[1:] else ""
         raise SetupError(report.faults[0] + more)
@@ -63,24 +66,24 @@ def check(*, config: Path = CONFIG, bot: str | None = None) -> None:
     print(f"All is in order. Start with `rhapsode run`{rehearsal}.")
 
 
-def _check_bot(settings: Config, bot: BotConfig, report: _Report, now: datetime) -> None:
-    limits = {name: services.provider(name).limit for name in bot.post_to}
-    with report.proving("credentials"):
+def _check_bot(config: Config, bot: BotConfig, report: _Report, now: datetime) -> None:
+    limits = {name: services.LIMITS[name] for name in bot.post_to}
+    with report.checking("credentials"):
         credentials = read_credentials(bot.credentials)
         # A bot that rehearses is about to go live with the accounts that it has.
         names = bot.post_to or services.configured(credentials)
         for name in names:
-            with report.proving(name):
+            with report.checking(name):
                 limit = _prove_account(name, credentials, bot, report)
                 if bot.post_to:
                     limits[name] = limit
         if not bot.post_to:
             report.line("to go live", bot.going_live(names) if names else f"run {LOGIN}")
-    with report.proving("model"):
-        _prove_model(bot, Terms.of(bot, settings.folder), list(limits.values()), report)
-    with report.proving("ledger"):
-        for number, slot in enumerate(bot.schedule.upcoming(_mark(settings, bot), now, _SLOTS)):
-            when = spoken(slot.timestamp(), bot.schedule.zone)
+    with report.checking("model"):
+        _prove_model(bot, PostSettings.of(bot, config.folder), list(limits.values()), report)
+    with report.checking("ledger"):
+        for number, slot in enumerate(bot.schedule.upcoming(_mark(config, bot), now, _SLOTS)):
+            when = format_time(slot.timestamp(), bot.schedule.zone)
             report.line("" if number else "next slots", f"{slot:%a} {when}{' (now)' if slot <= now else ''}")
     monthly = bot.schedule.posts_a_month(now)
     for cost in _costs(bot, monthly):
@@ -98,22 +101,20 @@ def _prove_account(name: str, credentials: Credentials, bot: BotConfig, report: 
     return limit
 
 
-def _prove_model(bot: BotConfig, terms: Terms, limits: list[Limit], report: _Report) -> None:
+def _prove_model(bot: BotConfig, settings: PostSettings, limits: list[Limit], report: _Report) -> None:
     model = rhapsode.load(bot.model)
-    room, guards = terms.room(limits), terms.guards()
-    (text,) = compose(
-        model, room, guards, temperature=bot.temperature, rhyme=bot.rhyme, syllables=bot.syllables
-    )
+    text_limits, guards = settings.text_limits(limits), settings.guards()
+    (text,) = compose(model, text_limits, guards, options=bot.sampling)
     report.line("model", str(bot.model))
-    report.line("it writes", with_suffix(text, bot.suffix))
+    report.line("it writes", append_suffix(text, bot.suffix))
 
 
-def _mark(settings: Config, bot: BotConfig) -> datetime | None:
-    if not settings.ledger.exists():  # Opening one would create it.
+def _mark(config: Config, bot: BotConfig) -> datetime | None:
+    if not config.ledger.exists():  # Opening one would create it.
         return None
-    with Ledger(settings.folder) as ledger:
+    with Ledger(config.folder) as ledger:
         ledger.verify()
-        return slots.mark(ledger, bot)
+        return marks.read(ledger, bot)
 
 
 def _costs(bot: BotConfig, monthly: float) -> Iterator[str]:

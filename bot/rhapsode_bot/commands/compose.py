@@ -5,6 +5,7 @@ from pathlib import Path
 import rhapsode
 from rhapsode.console import say
 from rhapsode.errors import UsageError
+from rhapsode.sampling.options import SamplingOptions
 from rhapsode_bot.commands.prune import Nul, Services, limits_for, print_posts
 from rhapsode_bot.compose import compose as compose_posts
 from rhapsode_bot.guards import Guards
@@ -18,9 +19,9 @@ def compose(
     services: Services = (),
     limit: int | None = None,
     prompt: str = "",
-    temperature: float = 0.7,
-    rhyme: str = "",
-    syllables: int = 0,
+    temperature: float = SamplingOptions.temperature,
+    rhyme: str = SamplingOptions.rhyme,
+    syllables: int = SamplingOptions.syllables,
     seed: int | None = None,
     nul: Nul = False,
 ) -> None:
@@ -33,7 +34,7 @@ def compose(
     count
         How many posts.
     services
-        Fit this service's limit; may be repeated. Left out, posts fit all three.
+        Fit this service's limit; may be repeated. Left out, posts fit every service.
     limit
         Fit this many characters.
     prompt
@@ -50,19 +51,11 @@ def compose(
         End each post with NUL instead of a blank line.
     """
     limits = limits_for(services, limit)
+    options = SamplingOptions(temperature=temperature, rhyme=rhyme, syllables=syllables, seed=seed)
     if prompt.strip() and (reason := Guards().objection(prompt)):
         raise UsageError(f"No post may open with that --prompt: it {reason}. Give other words.")
     posts = compose_posts(
-        rhapsode.load(model),
-        limits,
-        Guards(),
-        count=count,
-        prompt=prompt,
-        keep_prompt=True,
-        temperature=temperature,
-        rhyme=rhyme,
-        syllables=syllables,
-        seed=seed,
+        rhapsode.load(model), limits, Guards(), count=count, prompt=prompt, keep_prompt=True, options=options
     )
     print_posts(posts, nul=nul)
     if len(posts) < count:

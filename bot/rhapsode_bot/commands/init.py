@@ -6,7 +6,8 @@ from pathlib import Path
 
 from rhapsode.console import say
 from rhapsode.errors import UsageError
-from rhapsode_bot.config import CONFIG, DEMO, config_file
+from rhapsode_bot.config import DEMO, config_file
+from rhapsode_bot.files.names import CONFIG
 from rhapsode_bot.services.base import LOGIN
 
 _GO_LIVE = 'post_to = ["mastodon"]'

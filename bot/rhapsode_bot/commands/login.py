@@ -9,10 +9,11 @@ from pathlib import Path
 from rhapsode.console import say
 from rhapsode.errors import SetupError, UsageError
 from rhapsode_bot import services
-from rhapsode_bot.config import CONFIG, CREDENTIALS, TIMEOUT, BotConfig, config_file, load_config
+from rhapsode_bot.config import TIMEOUT, BotConfig, config_file, load_config
 from rhapsode_bot.config.values import service_name
 from rhapsode_bot.credentials import read_credentials, variable
 from rhapsode_bot.credentials.file import write_assignments
+from rhapsode_bot.files.names import CONFIG, CREDENTIALS
 from rhapsode_bot.services.base import Service, ServiceError
 
 

@@ -13,19 +13,20 @@ import rhapsode
 from rhapsode.console import emit, say
 from rhapsode.errors import SetupError, UsageError
 from rhapsode_bot import services
-from rhapsode_bot.config import CONFIG, LEDGER, config_file, load_config
+from rhapsode_bot.compose.candidates import prune_samples
+from rhapsode_bot.compose.samples import read_samples
+from rhapsode_bot.config import config_file, load_config
+from rhapsode_bot.config.durations import parse_duration
 from rhapsode_bot.config.values import service_name
 from rhapsode_bot.credentials import read_credentials
-from rhapsode_bot.config.durations import parse_duration
-from rhapsode_bot.ledger import Ledger, posts
-from rhapsode_bot.lengths import Limit, with_suffix
-from rhapsode_bot.logs import logging_to_stderr
 from rhapsode_bot.delivery.pipe import Pipe
-from rhapsode_bot.compose.samples import read_samples
-from rhapsode_bot.services.base import LOGIN
-from rhapsode_bot.compose.candidates import prune_samples
-from rhapsode_bot.delivery.post_settings import Terms
+from rhapsode_bot.delivery.post_settings import PostSettings
+from rhapsode_bot.files.names import CONFIG, LEDGER
 from rhapsode_bot.files.watched import Watched
+from rhapsode_bot.ledger import Ledger, posts
+from rhapsode_bot.lengths import Limit, append_suffix
+from rhapsode_bot.logs import logging_to_stderr
+from rhapsode_bot.services.base import LOGIN
 
 
 def post(
@@ -63,57 +64,62 @@ def post(
         )
     path, pause = config_file(config), parse_duration(every).total_seconds()
     named = bool(bot) or (config != CONFIG and not config.is_dir())
-    settings = Watched(
-        lambda: Terms.of(load_config(path).bot(bot) if named or path.exists() else None, path.parent), path
+    watched = Watched(
+        lambda: PostSettings.of(load_config(path).bot(bot) if named or path.exists() else None, path.parent),
+        path,
     )
-    terms = settings.get()
+    settings = watched.get()
     wanted = list(dict.fromkeys(map(service_name, to)))
     if resume:
-        _resume(path.parent, settings, pause, wanted)
+        _resume(path.parent, watched, pause, wanted)
         return
-    credentials = read_credentials(terms.credentials)
+    credentials = read_credentials(settings.credentials)
     ready = services.configured(credentials)
     targets = wanted or ready
     if ready and not dry_run:
         for name in targets:
-            services.connect(name, credentials, terms.timeout)  # A missing key is refused before any work.
-        _publish(path.parent, settings, pause, targets, model)
+            services.connect(name, credentials, settings.timeout)  # A missing key is refused before any work.
+        _publish(path.parent, watched, pause, targets, model)
         return
-    _show(path.parent, terms, targets, model)
+    _print_posts(path.parent, settings, targets, model)
     if not dry_run:
-        lack = "holds no keys" if terms.credentials.exists() else "is missing"
-        raise SetupError(f"Nothing was posted, as {terms.credentials} {lack}. To go live, run {LOGIN}.")
+        lack = "holds no keys" if settings.credentials.exists() else "is missing"
+        raise SetupError(f"Nothing was posted, as {settings.credentials} {lack}. To go live, run {LOGIN}.")
 
 
 def _prune(
-    samples: list[str], limits: list[Limit], terms: Terms, model: Path | None, ledger: Ledger | None
+    samples: list[str], limits: list[Limit], settings: PostSettings, model: Path | None, ledger: Ledger | None
 ) -> list[str]:
     fingerprints = rhapsode.load(model).fingerprints if model else None
-    guards = terms.guards(fingerprints, partial(posts.is_repeat, ledger) if ledger else None)
-    return prune_samples(samples, terms.room(limits), guards)
+    guards = settings.guards(fingerprints, partial(posts.is_repeat, ledger) if ledger else None)
+    return prune_samples(samples, settings.text_limits(limits), guards)
 
 
-def _show(folder: Path, terms: Terms, targets: Sequence[str], model: Path | None) -> None:
+def _print_posts(folder: Path, settings: PostSettings, targets: Sequence[str], model: Path | None) -> None:
     samples = read_samples(sys.stdin.buffer)
-    limits = [services.provider(name).limit for name in targets]
+    limits = [services.LIMITS[name] for name in targets]
     with Ledger(folder) if (folder / LEDGER).exists() else nullcontext() as ledger:
-        texts = _prune(samples, limits, terms, model, ledger)
-    emit(with_suffix(text, terms.suffix) for text in texts)
+        texts = _prune(samples, limits, settings, model, ledger)
+    emit(append_suffix(text, settings.suffix) for text in texts)
 
 
 def _publish(
-    folder: Path, terms: Watched[Terms], pause: float, targets: Sequence[str], model: Path | None
+    folder: Path, settings: Watched[PostSettings], pause: float, targets: Sequence[str], model: Path | None
 ) -> None:
     samples = read_samples(sys.stdin.buffer)
-    with logging_to_stderr(), Ledger(folder) as ledger, Pipe(ledger, terms, pause) as pipe:
+    with logging_to_stderr(), Ledger(folder) as ledger, Pipe(ledger, settings, pause) as pipe:
         pipe.connect(targets)
-        pipe.begin(_prune(samples, [link.limit for link in pipe.links], terms.get(), model, ledger))
+        pipe.begin(
+            _prune(
+                samples, [connection.limit for connection in pipe.connections], settings.get(), model, ledger
+            )
+        )
         pipe.deliver()
 
 
-def _resume(folder: Path, terms: Watched[Terms], pause: float, wanted: Sequence[str]) -> None:
+def _resume(folder: Path, settings: Watched[PostSettings], pause: float, wanted: Sequence[str]) -> None:
     if (folder / LEDGER).exists():
-        with logging_to_stderr(), Ledger(folder) as ledger, Pipe(ledger, terms, pause) as pipe:
+        with logging_to_stderr(), Ledger(folder) as ledger, Pipe(ledger, settings, pause) as pipe:
             if pipe.resume(wanted):
                 pipe.deliver()
                 return

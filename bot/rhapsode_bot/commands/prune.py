@@ -2,31 +2,30 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from cyclopts import Parameter
 
 import rhapsode
 from rhapsode.console import emit
 from rhapsode.errors import UsageError
-from rhapsode_bot.guards import Guards
-from rhapsode_bot.lengths import BLUESKY, MASTODON, Limit, X, plain
-from rhapsode_bot.compose.samples import read_samples
 from rhapsode_bot.compose.candidates import prune_samples
+from rhapsode_bot.compose.samples import read_samples
+from rhapsode_bot.guards import Guards
+from rhapsode_bot.lengths import Limit, plain
+from rhapsode_bot.services import LIMITS, usual_limits
 
-Services = Annotated[tuple[Literal["x", "mastodon", "bluesky"], ...], Parameter(name="--for")]
+Services = Annotated[tuple[str, ...], Parameter(name="--for", choices=tuple(LIMITS))]
 Nul = Annotated[bool, Parameter(name=["--null", "-0"])]
-
-_LIMITS = {limit.name: limit for limit in (X, MASTODON, BLUESKY)}
 
 
 def limits_for(services: tuple[str, ...], limit: int | None) -> list[Limit]:
     """The limits that --for and --limit name. With neither, a post fits everywhere."""
     if limit is None:
-        return [_LIMITS[name] for name in services or _LIMITS]
+        return usual_limits(services)
     if limit < 1:
         raise UsageError(f"No post fits in {limit} characters. Give --limit a positive number.")
-    return [plain(limit), *(_LIMITS[name] for name in services)]
+    return [plain(limit), *(LIMITS[name] for name in services)]
 
 
 def print_posts(posts: list[str], *, nul: bool) -> None:
@@ -43,7 +42,7 @@ def prune(
     Parameters
     ----------
     services
-        Fit this service's limit; may be repeated. Left out, posts fit all three.
+        Fit this service's limit; may be repeated. Left out, posts fit every service.
     limit
         Fit this many characters.
     model

@@ -7,10 +7,10 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from rhapsode.console import say
-from rhapsode_bot.clock import spoken
-from rhapsode_bot.config import CONFIG
-from rhapsode_bot.bots.queue import Desk, Verdict, open_desk
-from rhapsode_bot.bots.health import examine
+from rhapsode_bot.bots.health import check_health
+from rhapsode_bot.bots.queue import PostQueue, Resolution, open_queue
+from rhapsode_bot.clock import format_time
+from rhapsode_bot.files.names import CONFIG
 from rhapsode_bot.ledger.posts import Entry
 from rhapsode_bot.logs import one_line
 
@@ -36,8 +36,8 @@ def list_posts(
     json
         Print JSON.
     """
-    with open_desk(config) as desk:
-        entries = desk.everything(bot) if all else desk.waiting(bot)
+    with open_queue(config) as queue:
+        entries = queue.everything(bot) if all else queue.waiting(bot)
     if json:
         print(jsonlib.dumps([entry.as_json() for entry in entries], ensure_ascii=False, indent=2))
     elif entries:
@@ -49,37 +49,37 @@ def list_posts(
 @app.command(sort_key=1)
 def add(text: Text, /, *, bot: BotOption = None, config: ConfigOption = CONFIG) -> None:
     """Queue a post of your own for the next free slot, and print its number."""
-    with open_desk(config) as desk:
-        entry = desk.add(text, bot)
+    with open_queue(config) as queue:
+        entry = queue.add(text, bot)
         print(entry.id)
         _tell_queued(entry)
-        _tell_when(desk, [entry])
+        _tell_when(queue, [entry])
 
 
 @app.command(sort_key=2)
 def approve(ids: PostIds, /, *, bot: BotOption = None, config: ConfigOption = CONFIG) -> None:
     """Let candidates go out, one a slot."""
-    with open_desk(config) as desk:
-        entries = [desk.get(post, bot) for post in ids]
+    with open_queue(config) as queue:
+        entries = [queue.get(post, bot) for post in ids]
         for entry in entries:
-            _tell_queued(desk.approve(entry.id))
-        _tell_when(desk, entries)
+            _tell_queued(queue.approve(entry.id))
+        _tell_when(queue, entries)
 
 
 @app.command(sort_key=3)
 def edit(id: PostId, text: Text, /, *, bot: BotOption = None, config: ConfigOption = CONFIG) -> None:
     """Replace the text of a post that has not been sent."""
-    with open_desk(config) as desk:
-        entry = desk.edit(desk.get(id, bot).id, text)
+    with open_queue(config) as queue:
+        entry = queue.edit(queue.get(id, bot).id, text)
     say(f"Post {id} is edited." + (" It still has to be approved." if entry.stage == "candidate" else ""))
 
 
 @app.command(sort_key=4)
 def reject(ids: PostIds, /, *, bot: BotOption = None, config: ConfigOption = CONFIG) -> None:
     """Drop posts that have not been sent."""
-    with open_desk(config) as desk:
-        for entry in [desk.get(post, bot) for post in ids]:
-            say(f"Post {desk.reject(entry.id).id} is rejected.")
+    with open_queue(config) as queue:
+        for entry in [queue.get(post, bot) for post in ids]:
+            say(f"Post {queue.reject(entry.id).id} is rejected.")
 
 
 @app.command(sort_key=5)
@@ -91,14 +91,14 @@ def more(count: int = 3, /, *, bot: BotOption = None, config: ConfigOption = CON
     count
         How many.
     """
-    with open_desk(config) as desk:
-        print("\n\n".join(map(_card, desk.more(bot, count))))
+    with open_queue(config) as queue:
+        print("\n\n".join(map(_card, queue.more(bot, count))))
 
 
 @app.command(sort_key=6)
 def resolve(
     id: PostId,
-    verdict: Verdict,
+    verdict: Resolution,
     /,
     *,
     service: str | None = None,
@@ -114,8 +114,8 @@ def resolve(
     service
         Which delivery, when the post has several to settle.
     """
-    with open_desk(config) as desk:
-        entry = desk.resolve(desk.get(id, bot).id, verdict, service)
+    with open_queue(config) as queue:
+        entry = queue.resolve(queue.get(id, bot).id, verdict, service)
     say(_heading(entry))
     if verdict == "resend" and entry.bot is None:
         say("It belongs to the pipe: `rhapsode post --resume` sends it.")
@@ -128,11 +128,14 @@ def _tell_queued(entry: Entry) -> None:
         say(f"Post {entry.id} is queued. {entry.bot} has no post_to, so its slot will only rehearse it.")
 
 
-def _tell_when(desk: Desk, entries: list[Entry]) -> None:
-    health, names = examine(desk.config, desk.ledger), {entry.bot for entry in entries if not entry.reply}
+def _tell_when(queue: PostQueue, entries: list[Entry]) -> None:
+    health, names = (
+        check_health(queue.config, queue.ledger),
+        {entry.bot for entry in entries if not entry.reply},
+    )
     for bot in health.bots:
         if bot.name in names:
-            when = spoken(bot.next_slot.timestamp(), bot.next_slot.tzinfo)
+            when = format_time(bot.next_slot.timestamp(), bot.next_slot.tzinfo)
             sender = "" if health.alive else " No daemon is running: `rhapsode run` sends the queue."
             say(f"{bot.name} posts one a slot, and its next slot is at {when}.{sender}")
 

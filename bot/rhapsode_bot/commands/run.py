@@ -6,7 +6,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
-from rhapsode_bot.config import CONFIG, load_config
+from rhapsode_bot.config import load_config
+from rhapsode_bot.files.names import CONFIG
 
 
 def run(*, once: bool = False, config: Path = CONFIG, verbose: bool = False) -> int:
@@ -21,7 +22,7 @@ def run(*, once: bool = False, config: Path = CONFIG, verbose: bool = False) -> 
     verbose
         Log each attempt as well as its outcome.
     """
-    with _until_signalled() as rest:
+    with _until_signalled() as sleep:
         # Imported only now, so that a signal during these slow imports is a clean stop too.
         from rhapsode_bot.bots import daemon
         from rhapsode_bot.ledger import Ledger
@@ -31,8 +32,8 @@ def run(*, once: bool = False, config: Path = CONFIG, verbose: bool = False) -> 
         daemon.check_models(settings)
         with logging_to_stderr(verbose), Ledger(settings.folder) as ledger:
             if once:
-                return 0 if daemon.run_once(settings, ledger, rest) else 1
-            daemon.run(settings, ledger, rest)
+                return 0 if daemon.run_once(settings, ledger, sleep) else 1
+            daemon.run(settings, ledger, sleep)
     return 0
 
 
@@ -41,7 +42,7 @@ def _until_signalled() -> Iterator[Callable[[float], bool]]:
     """Gives a sleep that returns False, at once, when SIGTERM or Ctrl-C has come."""
     signals: SimpleQueue[int] = SimpleQueue()  # Unlike an Event, it is safe inside a signal handler.
 
-    def rest(seconds: float) -> bool:
+    def sleep(seconds: float) -> bool:
         with suppress(Empty):
             signals.put(signals.get(timeout=max(seconds, 0.0)))
         return signals.empty()
@@ -51,7 +52,7 @@ def _until_signalled() -> Iterator[Callable[[float], bool]]:
         for number in (signal.SIGTERM, signal.SIGINT)
     }
     try:
-        yield rest
+        yield sleep
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

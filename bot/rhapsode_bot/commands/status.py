@@ -5,10 +5,10 @@ from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 
-from rhapsode_bot.clock import spoken
-from rhapsode_bot.config import CONFIG
-from rhapsode_bot.bots.queue import open_desk
-from rhapsode_bot.bots.health import BotHealth, examine
+from rhapsode_bot.bots.health import BotHealth, check_health
+from rhapsode_bot.bots.queue import open_queue
+from rhapsode_bot.clock import format_time
+from rhapsode_bot.files.names import CONFIG
 from rhapsode_bot.ledger import deliveries
 from rhapsode_bot.logs import one_line
 
@@ -23,10 +23,10 @@ def status(*, json: bool = False, config: Path = CONFIG) -> int:
     config
         The bots' settings, or their folder.
     """
-    with open_desk(config) as desk:
-        desk.ledger.verify()
-        deliveries.hold_stale(desk.ledger)  # Its sender may be gone, or stuck in the request.
-        health = examine(desk.config, desk.ledger)
+    with open_queue(config) as queue:
+        queue.ledger.verify()
+        deliveries.hold_stale(queue.ledger)  # Its sender may be gone, or stuck in the request.
+        health = check_health(queue.config, queue.ledger)
     if json:
         report = asdict(health)
         for bot, entry in zip(report["bots"], (each.last_post for each in health.bots), strict=True):
@@ -56,4 +56,4 @@ def _lines(bot: BotHealth) -> list[str]:
 
 
 def _time(when: datetime) -> str:
-    return spoken(when.timestamp(), when.tzinfo)
+    return format_time(when.timestamp(), when.tzinfo)

@@ -42,7 +42,9 @@ def timeline(
     server
         The server to ask, when it is not the one in the handle.
     """
-    from rhapsode_bot.services.timeline import open_timeline  # With requests, which --help should not wait for.
+    from rhapsode_bot.services.timeline import (
+        open_timeline,
+    )  # With requests, which --help should not wait for.
 
     account = open_timeline(handle, server)
     path = output or Path(re.sub(r"[^\w.@-]", "_", account.author).lstrip(".") + ".jsonl")

@@ -13,8 +13,8 @@ from waitress.server import create_server
 
 from rhapsode.console import say
 from rhapsode.errors import SetupError, UsageError
-from rhapsode_bot.config import CONFIG
-from rhapsode_bot.bots.queue import Desk, open_desk
+from rhapsode_bot.bots.queue import PostQueue, open_queue
+from rhapsode_bot.files.names import CONFIG
 
 
 def web(
@@ -34,20 +34,20 @@ def web(
     has_bots = config is not None or CONFIG.exists()
     if not (has_bots or models):
         raise UsageError(f"There is no {CONFIG} here. Name a model to try, or run `rhapsode init` for a bot.")
-    with _listen(port) as listener, open_desk(config or CONFIG) if has_bots else nullcontext() as desk:
-        _serve(models, desk, listener)
+    with _listen(port) as listener, open_queue(config or CONFIG) if has_bots else nullcontext() as queue:
+        _serve(models, queue, listener)
 
 
-def _serve(models: Sequence[Path], desk: Desk | None, listener: socket.socket) -> None:
+def _serve(models: Sequence[Path], queue: PostQueue | None, listener: socket.socket) -> None:
     from rhapsode_bot.web.app import LARGEST_REQUEST, create_app
-    from rhapsode_bot.web.context import Studio
+    from rhapsode_bot.web.context import WebContext
 
-    studio = Studio(models, desk)
-    studio.warm_up()
+    context = WebContext(models, queue)
+    context.warm_up()
     token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
     # Up to this size the app refuses in its own words; beyond it, nothing is even read.
     server = create_server(
-        create_app(studio, token), sockets=[listener], max_request_body_size=64 * LARGEST_REQUEST
+        create_app(context, token), sockets=[listener], max_request_body_size=64 * LARGEST_REQUEST
     )
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # A browser asks for several files at once.
     print(f"http://127.0.0.1:{port}/?token={token}", flush=True)

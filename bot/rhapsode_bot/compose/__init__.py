@@ -1,26 +1,30 @@
-"""From a model to finished posts: draws samples until the sieve has kept enough."""
+"""From a model to finished posts: draws samples until enough of them have a part worth posting."""
 
 import random
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rhapsode.errors import UsageError
-from rhapsode.text.normalising import DOCUMENT_BREAK, normalise
+from rhapsode.sampling.options import SamplingOptions
+from rhapsode_bot.compose import ranking
+from rhapsode_bot.compose.candidates import EMPTY, NOTHING_WHOLE, CandidatePool, NothingToPost
+from rhapsode_bot.compose.drawing import Draw, normalise_prompt, sample_and_prune
 from rhapsode_bot.guards import COPY, Guards
 from rhapsode_bot.lengths import Limit
-from rhapsode_bot.compose.samples import tidy
-from rhapsode_bot.compose.candidates import EMPTY, NOTHING_WHOLE, NothingToPost, Sieve
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # It brings NumPy, which pruning without a model does not need.
     from rhapsode.model import Model
 
 __all__ = ["NothingToPost", "compose"]
 
 MOST_POSTS = 10_000
-_SMALLEST_BATCH, _LARGEST_BATCH = 8, 128
-_BARREN_ROUNDS = 3  # So many batches in a row with nothing new, and the model has no more to give.
-_SAMPLES_A_POST = 20
+_SMALLEST_BATCH = 8
+_LARGEST_BATCH = 128
+_MOST_EMPTY_BATCHES = 3  # Give up after this many batches in a row with no new post.
+_MOST_SAMPLES_A_POST = 20
+_DEFAULT_OPTIONS = SamplingOptions()
 
 
 def compose(
@@ -31,80 +35,62 @@ def compose(
     count: int = 1,
     prompt: str = "",
     keep_prompt: bool = False,
-    temperature: float = 0.7,
-    rhyme: str = "",
-    syllables: int = 0,
-    seed: int | None = None,
+    options: SamplingOptions = _DEFAULT_OPTIONS,
 ) -> list[str]:
-    """`count` posts, the best first; fewer only if the model has no more to give.
+    """`count` posts, the best first; fewer only if the model stops giving new ones.
 
-    The prompt only sets the model going, unless `keep_prompt` has each post open with it.
+    The model continues `prompt`, and with `keep_prompt` each post opens with it.
+    The length of a sample follows from `limits`, so `options.length` is not used.
     """
     if not 1 <= count <= MOST_POSTS:
         raise UsageError(f"Cannot compose {count} posts. Ask for 1 to {MOST_POSTS:,}.")
-    prompt = normalise(prompt).lstrip()
-    opening = prompt if keep_prompt else ""
-    length, seeds = _sample_length(limits), random.Random(seed)
-    sieve = Sieve(limits, guards.knowing(model.fingerprints), opening)
+    prompt = normalise_prompt(prompt)
+    length = _sample_length(limits)
+    rng = random.Random(options.seed)
+    pool = CandidatePool(limits, guards.with_fingerprints(model.fingerprints), prompt if keep_prompt else "")
 
-    def sift(text: str) -> str | None:
-        if rhyme or syllables:
-            reason = sieve.take_whole(tidy(opening + text).strip()) if text else EMPTY
-        else:
-            reason = sieve.prune(tidy(lead_in(model, prompt, opening) + text))
-        # The sampler stops early where it finds no way on but to copy.
-        gave_up = reason == EMPTY or (reason == NOTHING_WHOLE and len(text) < length / 2)
-        return COPY if gave_up else reason
-
-    def draw(batch: int) -> list[str]:
-        return model.sample(
-            prompt,
-            count=batch,
-            length=length,
-            temperature=temperature,
-            seed=seeds.getrandbits(32),
-            rhyme=rhyme,
-            syllables=syllables,
-        )
+    def draw_batch(size: int) -> list[str]:
+        batch_options = replace(options, length=length, seed=rng.getrandbits(32))
+        draws = sample_and_prune(model, pool, prompt, size, batch_options, keep_prompt=keep_prompt)
+        return [reason for draw in draws if (reason := _reason(draw, length))]
 
     # Stanzas are slow to write and come finished, so there is little to choose between them.
-    reasons = _gather(draw, sift, sieve, count, choice=1 if rhyme or syllables else 2)
-    if not sieve.kept:
+    reasons = _fill(pool, draw_batch, count, samples_a_post=1 if options.form else 2)
+    if not pool.kept:
         raise NothingToPost(reasons)
-    return sieve.best(count)
+    return ranking.best(pool.kept, count)
 
 
-def _gather(
-    draw: Callable[[int], list[str]], sift: Callable[[str], str | None], sieve: Sieve, count: int, choice: int
+def _fill(
+    pool: CandidatePool, draw_batch: Callable[[int], list[str]], count: int, samples_a_post: int
 ) -> Counter[str]:
-    """Sift `choice` samples a post, and more until `count` posts start differently or no more come.
+    """Draw `samples_a_post` for each post, and more until `count` posts start differently or no more come.
 
     Returns why samples failed.
     """
     reasons: Counter[str] = Counter()
-    openings = drawn = barren = 0
-    while barren < _BARREN_ROUNDS and drawn < _SAMPLES_A_POST * count + _LARGEST_BATCH:
-        wanted = max(choice * (count - openings), choice * count - drawn)
+    openings = 0
+    drawn = 0
+    empty_batches = 0
+    while empty_batches < _MOST_EMPTY_BATCHES and drawn < _MOST_SAMPLES_A_POST * count + _LARGEST_BATCH:
+        wanted = max(samples_a_post * (count - openings), samples_a_post * count - drawn)
         if wanted <= 0:
             break
-        batch = min(max(wanted, _SMALLEST_BATCH << barren), _LARGEST_BATCH)
-        reasons.update(filter(None, map(sift, draw(batch))))
-        drawn += batch
-        before, openings = openings, sieve.openings()
-        barren = barren + 1 if openings == before else 0
+        size = min(max(wanted, _SMALLEST_BATCH << empty_batches), _LARGEST_BATCH)
+        reasons.update(draw_batch(size))
+        drawn += size
+        before = openings
+        openings = ranking.count_openings(pool.kept)
+        empty_batches = empty_batches + 1 if openings == before else 0
     return reasons
 
 
+def _reason(draw: Draw, length: int) -> str | None:
+    """The sampler stops early when it can only copy the corpus, so a short sample counts as a copy."""
+    is_short = draw.objection == NOTHING_WHOLE and len(draw.continuation) < length / 2
+    return COPY if is_short or draw.objection == EMPTY else draw.objection
+
+
 def _sample_length(limits: Sequence[Limit]) -> int:
-    """Characters: a full post and a little to choose from. A roomy server gets no more than most allow."""
+    """Characters: a quarter more than a post, to leave the pruner a choice. A limit counts as 500 at most."""
     return max(200, round(1.25 * min([500, *(limit.size for limit in limits)])))
-
-
-def lead_in(model: "Model", prompt: str, opening: str) -> str:
-    """What to put before a sample, so that the pruner can see whether it starts whole."""
-    if prompt and not opening:
-        return "\n" if prompt.endswith("\n") else " "
-    if model.has_documents:
-        return DOCUMENT_BREAK + opening
-    # Left to itself the model starts some line, which in verse may be the middle of a sentence.
-    return f"\n\n{opening}" if opening else "\n"

@@ -3,15 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from rhapsode.console import say
 from rhapsode.errors import RhapsodeError
 from rhapsode.text.segments import ends_sentence, spoken_words
-from rhapsode_bot.guards import COPY, REPEAT, Guards, repeat_key
+from rhapsode_bot.compose.ranking import Candidate
+from rhapsode_bot.guards import COPY, REPEAT, Guards
 from rhapsode_bot.guards.loops import stammers
 from rhapsode_bot.lengths import Limit
-from rhapsode_bot.pruner import Part, best_part, is_balanced, is_stanza
+from rhapsode_bot.pruner import SamplePart, best_part, is_balanced, is_stanza
+from rhapsode_bot.repeats import repeat_key
 
 NOTHING_WHOLE = "has no whole part that fits"
 EMPTY = "is empty, as when a model can only copy its corpus"
@@ -25,7 +26,7 @@ _ADVICE = {
 }
 
 _OPENING_WORDS = 5
-_GOOD_SCORE = 120  # Above this no post is preferred, or all would be long and open with a chapter mark.
+_GOOD_SCORE = 120  # Scores are capped here, or the best posts would all be long and open with a mark.
 
 
 class NothingToPost(RhapsodeError):
@@ -39,56 +40,34 @@ class NothingToPost(RhapsodeError):
         super().__init__(f"Nothing to post: no sample of {reasons.total()} passed ({tally}). {advice}")
 
 
-class Candidate(NamedTuple):
-    text: str
-    opening: tuple[str, ...]
-    is_finished: bool
-    merit: tuple[bool, bool, float]  # Unflawed; whole; its score.
-
-
-class Sieve:
-    """What has been kept so far, no two alike. With a `prompt`, posts start where their samples do."""
+class CandidatePool:
+    """The posts kept so far, no two alike. With a `prompt`, posts start where their samples do."""
 
     def __init__(self, limits: Sequence[Limit], guards: Guards, prompt: str = "") -> None:
         self.kept: list[Candidate] = []
         self._limits, self._guards, self._prompt = limits, guards, prompt
         self._keys: set[str] = set()
 
-    def openings(self) -> int:
-        """In how many ways the kept posts start. Once some are finished, only those count."""
-        finished = [candidate for candidate in self.kept if candidate.is_finished]
-        return len({candidate.opening for candidate in finished or self.kept})
-
-    def best(self, count: int) -> list[str]:
-        """The best posts, taking a second that starts in the same way only when there are too few."""
-        ranked = sorted(
-            self.kept, key=lambda candidate: (candidate.is_finished, candidate.merit), reverse=True
-        )
-        varied: dict[tuple[str, ...], Candidate] = {}
-        for candidate in ranked:
-            varied.setdefault(candidate.opening, candidate)
-        return [candidate.text for candidate in dict.fromkeys([*varied.values(), *ranked])][:count]
-
-    def prune(self, sample: str) -> str | None:
-        """Keep the best part, or say why there is none: the objection to the part that would have been it."""
-        met: list[str] = []
+    def add_best_part(self, sample: str) -> str | None:
+        """Keep the best part, or return why there is none: the first objection that the search met."""
+        objections: list[str] = []
 
         def objection(text: str) -> str | None:
             if reason := self._objection(text):
-                met.append(reason)
+                objections.append(reason)
             return reason
 
         search = partial(best_part, sample, self._limits, from_start=bool(self._prompt))
         part = search(objection)
         if part is None:
-            return met[0] if met else NOTHING_WHOLE if sample.strip() else EMPTY
-        if self._invents(part.text) or (stammers(part.text) and not part.is_whole):
+            return objections[0] if objections else NOTHING_WHOLE if sample.strip() else EMPTY
+        if self._has_unknown_word(part.text) or (stammers(part.text) and not part.is_whole):
             other = search(lambda text: "is flawed" if self._is_flawed(text) else objection(text))
             part = other if other and other.is_finished >= part.is_finished else part
         self._keep(part)
         return None
 
-    def take_whole(self, stanza: str) -> str | None:
+    def add_whole(self, stanza: str) -> str | None:
         """Keep all of it or none: a stanza with a line left out no longer rhymes."""
         if not stanza:
             return EMPTY
@@ -96,21 +75,21 @@ class Sieve:
             return _LONG_STANZA
         reason = self._objection(stanza) if is_balanced(stanza) else "leaves a bracket or a quote open"
         if reason is None:
-            self._keep(Part(stanza, _GOOD_SCORE, is_whole=True, is_finished=ends_sentence(stanza)))
+            self._keep(SamplePart(stanza, _GOOD_SCORE, is_whole=True, is_finished=ends_sentence(stanza)))
         return reason
 
     def _objection(self, text: str) -> str | None:
         return REPEAT if repeat_key(text) in self._keys else self._guards.objection(text)
 
-    def _invents(self, text: str) -> bool:
+    def _has_unknown_word(self, text: str) -> bool:
         fingerprints = self._guards.fingerprints
         return fingerprints is not None and bool(fingerprints.unknown_words(text))
 
     def _is_flawed(self, text: str) -> bool:
         """Whether a text has what is better avoided, though no guard refuses it."""
-        return self._invents(text) or stammers(text)
+        return self._has_unknown_word(text) or stammers(text)
 
-    def _keep(self, part: Part) -> None:
+    def _keep(self, part: SamplePart) -> None:
         text = part.text
         self._keys.add(repeat_key(text))
         opening = tuple(spoken_words(text)[len(spoken_words(self._prompt)) :][:_OPENING_WORDS] or [text])
@@ -122,11 +101,13 @@ class Sieve:
 
 def prune_samples(samples: Iterable[str], limits: Sequence[Limit], guards: Guards) -> list[str]:
     """The best part of each sample that has one, in order. The others get a line on standard error."""
-    sieve = Sieve(limits, guards)
-    reasons = [sieve.take_whole(each.strip()) if is_stanza(each) else sieve.prune(each) for each in samples]
-    if not sieve.kept:
+    pool = CandidatePool(limits, guards)
+    reasons = [
+        pool.add_whole(each.strip()) if is_stanza(each) else pool.add_best_part(each) for each in samples
+    ]
+    if not pool.kept:
         raise NothingToPost(Counter(filter(None, reasons)))
     for number, reason in enumerate(reasons, 1):
         if reason:
             say(f"Skipped sample {number}: it {reason}.")
-    return [candidate.text for candidate in sieve.kept]
+    return [candidate.text for candidate in pool.kept]

@@ -27,9 +27,9 @@ def read_samples(stream: BinaryIO) -> list[str]:
         raise UsageError(
             f"Standard input is not UTF-8 (at byte {error.start}). Convert it with `iconv -t UTF-8`."
         ) from None
-    return [tidy(sample) for sample in text.split("\0")]
+    return [normalise_sample(sample) for sample in text.split("\0")]
 
 
-def tidy(sample: str) -> str:
+def normalise_sample(sample: str) -> str:
     """A sample with each of its documents normalised, and the breaks between them kept."""
     return DOCUMENT_BREAK.join(map(normalise, _DOCUMENT_BREAK.split(sample)))

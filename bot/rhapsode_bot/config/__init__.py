@@ -4,7 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import Any
@@ -13,14 +13,13 @@ from zoneinfo import ZoneInfoNotFoundError
 import tzlocal
 
 from rhapsode.errors import RhapsodeError, SetupError, UsageError
-from rhapsode_bot.config.values import READERS, nearest
+from rhapsode.sampling.options import SamplingOptions
 from rhapsode_bot.config.schedule import Cron, Every, Schedule
-from rhapsode_bot.services.base import Visibility
+from rhapsode_bot.config.values import READERS, SAMPLING_READERS, nearest
+from rhapsode_bot.files.names import CONFIG, CREDENTIALS, LEDGER
 from rhapsode_bot.files.text import read_text
+from rhapsode_bot.services.base import Visibility
 
-CONFIG = Path("rhapsode.toml")
-CREDENTIALS = Path("credentials.py")
-LEDGER = Path("rhapsode.db")
 DEMO = "demo"  # The name of the model that `make demo` writes.
 TIMEOUT = timedelta(seconds=30)
 BOT_NAME = re.compile(r"\w[\w.-]*")
@@ -39,9 +38,7 @@ class BotConfig:
     content_warning: str = ""
     suffix: str = ""
     banned_words: tuple[str, ...] = ()
-    temperature: float = 0.7
-    rhyme: str = ""
-    syllables: int = 0
+    sampling: SamplingOptions = field(default_factory=SamplingOptions)
     timeout: timedelta = TIMEOUT
 
     def going_live(self, services: Iterable[str]) -> str:
@@ -116,9 +113,10 @@ def _bot(name: str, table: dict[str, Any], folder: Path) -> BotConfig:
         values["model"] = folder / values["model"]
         values["credentials"] = folder / values.get("credentials", CREDENTIALS)
         schedule = _pop_schedule(name, values)
+        sampling = SamplingOptions(**{key: values.pop(key) for key in SAMPLING_READERS if key in values})
     except RhapsodeError as error:
         raise SetupError(f"[bots.{name}] {error}") from None
-    return BotConfig(name=name, schedule=schedule, **values)
+    return BotConfig(name=name, schedule=schedule, sampling=sampling, **values)
 
 
 def _value(key: str, value: object) -> Any:

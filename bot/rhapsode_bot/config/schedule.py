@@ -38,7 +38,7 @@ class Schedule(ABC):
     zone: tzinfo = UTC
     jitter: timedelta = timedelta(0)
     quiet: QuietHours | None = None
-    seed: str = ""  # The bot's name, so that two bots with one schedule are not late together.
+    seed: str = ""  # The bot's name, so that two bots with one schedule get different jitter.
 
     @abstractmethod
     def resume(self, mark: datetime | None, now: datetime) -> datetime:
@@ -77,7 +77,7 @@ class Schedule(ABC):
     def is_quiet(self, moment: datetime) -> bool:
         return self.quiet is not None and moment.astimezone(self.zone).time() in self.quiet
 
-    def _awake(self, moment: datetime) -> datetime:
+    def _after_quiet_hours(self, moment: datetime) -> datetime:
         """`moment`, or the end of the quiet hours that it falls in."""
         if self.quiet is None or not self.is_quiet(moment):
             return moment
@@ -111,9 +111,9 @@ class Every(Schedule):
 
     def next_time(self, mark: datetime, now: datetime) -> datetime:
         if mark == _NEVER_POSTED:
-            return self._awake(now)
-        slot = self._awake(mark.astimezone(UTC) + self.interval)
-        return self._awake(max(self._delayed(slot, self.interval), now))
+            return self._after_quiet_hours(now)
+        slot = self._after_quiet_hours(mark.astimezone(UTC) + self.interval)
+        return self._after_quiet_hours(max(self._delayed(slot, self.interval), now))
 
     def is_due(self, mark: datetime, now: datetime, *, once: bool = False) -> bool:
         # Started hourly from outside, an hourly bot would miss every slot that it reached a second early.
@@ -124,7 +124,7 @@ class Every(Schedule):
         if mark == _NEVER_POSTED:
             return now
         mark = mark.astimezone(UTC)
-        slot = self._awake(mark + self.interval)
+        slot = self._after_quiet_hours(mark + self.interval)
         slot += max(0, (now - slot) // self.interval) * self.interval
         # After an outage the next slot may be close, so count from now rather than post twice in a row.
         return now if now - self._delayed(slot, self.interval) > self.interval / 2 else slot
@@ -145,7 +145,7 @@ class Cron(Schedule):
             return self._time_of(missed)
         missed = max(missed, self._slot_before(now))
         following = self._slot_after(max(missed, now))
-        catch_up = self._awake(max(self._time_of(missed), now))
+        catch_up = self._after_quiet_hours(max(self._time_of(missed), now))
         # A catch-up just ahead of the next slot would make two posts in a row.
         too_late = catch_up - self._time_of(missed) > max((following - missed) / 2, _MINUTE)
         return self._time_of(following) if too_late else catch_up
@@ -169,15 +169,15 @@ class Cron(Schedule):
             slot = next((slot for slot in slots if slot > moment), None)
             if slot is None:
                 raise SetupError(f'"{self.expression}" names no day that exists. Choose other days.')
-            slot = self._overlooked(moment, slot)
+            slot = self._earliest_slot(moment, slot)
             if not self.is_quiet(slot):
                 return slot
-            moment = self._awake(slot) - _SECOND
+            moment = self._after_quiet_hours(slot) - _SECOND
         raise SetupError(f'"{self.expression}" names only times in quiet_hours. Change one or the other.')
 
-    def _overlooked(self, moment: datetime, slot: datetime) -> datetime:
-        """cronsim strides by hours, so it can step over a slot after the clocks move by half of one."""
-        # It strides from the start of the present hour.
+    def _earliest_slot(self, moment: datetime, slot: datetime) -> datetime:
+        """cronsim advances by hours, so it can step over a slot after the clocks move by 30 minutes."""
+        # It advances from the start of the present hour.
         before, after = (moment - 60 * _MINUTE).astimezone(self.zone), slot.astimezone(self.zone)
         if f"{before:%z}"[3:] == f"{after:%z}"[3:]:  # The minutes of the two offsets.
             return slot

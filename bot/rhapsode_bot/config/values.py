@@ -6,10 +6,12 @@ from collections.abc import Callable, Collection
 from datetime import UTC, datetime, time, timedelta
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 from cronsim import CronSim, CronSimError
 
 from rhapsode.errors import SetupError
+from rhapsode.sampling.options import SamplingOptions
 from rhapsode_bot import services
 from rhapsode_bot.config.durations import parse_duration
 from rhapsode_bot.config.schedule import QuietHours
@@ -134,24 +136,27 @@ def _visibility(value: object) -> str:
     return _text(value)
 
 
-def _temperature(value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 5:
-        raise SetupError(f"{value!r} is not a number from 0 to 5. Try 0.7, without quotes.")
-    return float(value)
+def _number(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise SetupError(f"{value!r} is not a number. Write one like 0.7, without quotes.")
+    return float(str(value))  # From text, an integer too large for a float is infinity, not an error.
 
 
-def _rhyme(value: object) -> str:
-    if not re.fullmatch("[A-Za-z]*", _text(value)):
-        raise SetupError(f'{value!r} is not a rhyme scheme. Give a letter for each line, like "ABAB".')
-    return _text(value).upper()
-
-
-def _syllables(value: object) -> int:
-    if isinstance(value, bool) or not isinstance(value, int) or value < 0:
+def _whole_number(value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, int):
         raise SetupError(f"{value!r} is not a count. Give a whole number like 8, or 0 for any.")
     return value
 
 
+def _sampling_option(name: str, read: Callable[[object], Any]) -> Callable[[object], object]:
+    """`read` checks the type, and SamplingOptions the range. Checked alone, an error can name its key."""
+    return lambda value: getattr(SamplingOptions(**{name: read(value)}), name)
+
+
+SAMPLING_READERS = {
+    name: _sampling_option(name, read)
+    for name, read in (("temperature", _number), ("rhyme", _text), ("syllables", _whole_number))
+}
 READERS: dict[str, Callable[[object], object]] = {
     "model": _path,
     "post_to": lambda value: tuple(map(service_name, _texts(value))),
@@ -166,9 +171,7 @@ READERS: dict[str, Callable[[object], object]] = {
     "content_warning": _text,
     "suffix": _text,
     "banned_words": _texts,
-    "temperature": _temperature,
-    "rhyme": _rhyme,
-    "syllables": _syllables,
+    **SAMPLING_READERS,
     "timeout": _duration(least="10ms"),
     "credentials": _path,
 }

@@ -1,4 +1,4 @@
-"""What a sender is bound by, whether it is a bot or a run of the pipe."""
+"""The settings that shape and guard a post, for a bot or a run of the pipe."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,18 +7,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self, get_args
 
 from rhapsode_bot import services
-from rhapsode_bot.config import CREDENTIALS, TIMEOUT, BotConfig
-from rhapsode_bot.lengths.entities import mentions
+from rhapsode_bot.config import TIMEOUT, BotConfig
+from rhapsode_bot.files.names import CREDENTIALS
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.ledger.posts import Entry, Reply
-from rhapsode_bot.lengths import Limit, with_suffix
+from rhapsode_bot.lengths import Limit, append_suffix
+from rhapsode_bot.lengths.entities import mentions
 from rhapsode_bot.services.base import Post, Visibility
 
 if TYPE_CHECKING:
     from rhapsode.text.fingerprints import Fingerprints
 
 
-class _OwnWords(Guards):
+class _WordListsOnly(Guards):
     """A person may mention, link, quote the corpus and repeat a phrase. The word lists still hold."""
 
     def objection(self, text: str) -> str | None:
@@ -26,7 +27,7 @@ class _OwnWords(Guards):
 
 
 @dataclass(frozen=True)
-class Terms:
+class PostSettings:
     credentials: Path
     timeout: timedelta = TIMEOUT
     visibility: Visibility = "unlisted"
@@ -49,19 +50,19 @@ class Terms:
 
     def own_guards(self) -> Guards:
         """For a text that a person wrote."""
-        return _OwnWords(self.banned_words)
+        return _WordListsOnly(self.banned_words)
 
-    def room(self, limits: list[Limit], reply: Reply | None = None) -> list[Limit]:
-        """The limits on a bare text. With no service to go by, it has to fit them all."""
-        limits = limits or [services.provider(name).limit for name in services.names()]
-        extra = with_suffix(f" {reply.opening}", self._suffix(reply)) if reply else self.suffix
+    def text_limits(self, limits: list[Limit], reply: Reply | None = None) -> list[Limit]:
+        """The limits, less the suffix and content warning. With none given, those of every service."""
+        limits = limits or services.usual_limits()
+        extra = append_suffix(f" {reply.opening}", self._suffix(reply)) if reply else self.suffix
         return [limit.reserving(extra, self.content_warning) for limit in limits]
 
     def content(self, entry: Entry) -> Post:
         """Exactly what is sent for a post."""
         if entry.frozen:
             return entry.frozen
-        text = with_suffix(entry.text, self._suffix(entry.reply))
+        text = append_suffix(entry.text, self._suffix(entry.reply))
         if entry.reply is None:
             return Post(text, self.visibility, self.content_warning)
         narrower = max(self.visibility, entry.reply.visibility, key=get_args(Visibility).index)
@@ -69,7 +70,7 @@ class Terms:
         return Post(opened, narrower, self.content_warning, entry.reply.target)
 
     def _suffix(self, reply: Reply | None) -> str:
-        """A reply pings its author alone, so it goes without an ending that names somebody."""
+        """A reply pings its author alone, so it goes without a suffix that names somebody."""
         return "" if reply and mentions(self.suffix) else self.suffix
 
 

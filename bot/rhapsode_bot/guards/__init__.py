@@ -1,5 +1,5 @@
-"""What a finished post must not be. Every way out of Rhapsode asks here first."""
+"""What a finished post must not be. Every post is checked here before it is printed or sent."""
 
-from rhapsode_bot.guards.objections import COPY, REPEAT, Guards, repeat_key
+from rhapsode_bot.guards.objections import COPY, REPEAT, Guards
 
-__all__ = ["COPY", "REPEAT", "Guards", "repeat_key"]
+__all__ = ["COPY", "REPEAT", "Guards"]

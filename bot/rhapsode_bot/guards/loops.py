@@ -1,4 +1,4 @@
-"""Tells a model that is going round in circles from a song that has a refrain."""
+"""Detects a model that is stuck repeating itself, while allowing a song's refrain."""
 
 from collections import Counter
 from itertools import groupby
@@ -39,7 +39,7 @@ def _prose_loops(found: list[str]) -> bool:
 
 
 def _song_loops(lines: list[tuple[str, ...]]) -> bool:
-    """A line may be sung three times running, as long as the song then goes somewhere."""
+    """A line may be sung three times running, if over a third of all the lines are different."""
     if any(_echoes(line, times=3) for line in lines):
         return True
     running = max((len(list(same)) for _, same in groupby(lines)), default=0)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Self
 
 from rhapsode.text.contacts import EMAIL, PHONE
 from rhapsode.text.normalising import normalise
-from rhapsode.text.segments import sentences, text_start, words
-from rhapsode_bot.lengths.entities import cashtags, hashtags, links, mentions
-from rhapsode_bot.guards.word_list import Lexicon, Reading, built_in
+from rhapsode.text.segments import sentences, text_start
 from rhapsode_bot.guards.loops import is_looping
+from rhapsode_bot.guards.word_list import FoldedText, WordList, built_in
+from rhapsode_bot.lengths.entities import cashtags, hashtags, links, mentions
 
 if TYPE_CHECKING:  # It brings NumPy, which pruning without a model does not need.
     from rhapsode.text.fingerprints import Fingerprints
@@ -38,11 +38,11 @@ class Guards:
         is_repeat: Callable[[str], bool] | None = None,
     ) -> None:
         self.fingerprints = fingerprints
-        self._banned = Lexicon(banned_words)
+        self._banned = WordList(banned_words)
         self._is_repeat = is_repeat
 
-    def knowing(self, fingerprints: "Fingerprints") -> Self:
-        """The same guards, for what was learnt from this corpus."""
+    def with_fingerprints(self, fingerprints: "Fingerprints") -> Self:
+        """The same guards, which also refuse copies of this corpus."""
         guards = copy(self)
         guards.fingerprints = fingerprints
         return guards
@@ -63,26 +63,22 @@ class Guards:
 
     def objection_to_words(self, text: str) -> str | None:
         """The word lists alone, which hold for a person's own text too."""
-        reading = Reading.of(text)
-        if built_in("slurs").occurs_in(reading):
+        folded_text = FoldedText.of(text)
+        if built_in("slurs").occurs_in(folded_text):
             return "holds a slur"
-        if built_in("abuse").occurs_in(reading):
+        if built_in("abuse").occurs_in(folded_text):
             return "holds abuse or a threat"
-        if self._banned.occurs_in(reading):
+        if self._banned.occurs_in(folded_text):
             return "holds a banned word"
-        if _is_hostile(reading) and any(_is_hostile(Reading.of(sentence)) for sentence in _sentences(text)):
+        if _is_hostile(folded_text) and any(
+            _is_hostile(FoldedText.of(sentence)) for sentence in _sentences(text)
+        ):
             return "joins a people or faith with violence or contempt"
         return None
 
 
-def repeat_key(text: str) -> str:
-    """Two posts with the same key are the same post: case, spacing and punctuation make no difference."""
-    text = normalise(text)
-    return " ".join(words(text) or text.split())
-
-
-def _is_hostile(reading: Reading) -> bool:
-    return built_in("peoples").occurs_in(reading) and built_in("hostile").occurs_in(reading)
+def _is_hostile(folded_text: FoldedText) -> bool:
+    return built_in("peoples").occurs_in(folded_text) and built_in("hostile").occurs_in(folded_text)
 
 
 def _sentences(text: str) -> list[str]:

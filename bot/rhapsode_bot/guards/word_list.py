@@ -17,8 +17,8 @@ _INSIDE_WORD = regex.compile(r"(?<=\p{L})[-.*_·](?=\p{L})")
 _SPELT_OUT = regex.compile(r"(?: \S(?= )){2,}")
 
 
-class Reading(NamedTuple):
-    """A text, made ready for any number of lexicons."""
+class FoldedText(NamedTuple):
+    """A text, folded once to be searched for any number of word lists."""
 
     folded: str
     spaced: str  # Its words with a space either side, and again with "b-ad" read as one word if it has such.
@@ -31,7 +31,7 @@ class Reading(NamedTuple):
         return cls(folded, spaced, " ".join(run.replace(" ", "") for run in _SPELT_OUT.findall(spaced)))
 
 
-class Lexicon:
+class WordList:
     """Words and phrases. A final * stands for any ending."""
 
     def __init__(self, entries: Iterable[str]) -> None:
@@ -45,16 +45,16 @@ class Lexicon:
                 self._phrases.append(phrase.rstrip() if entry.endswith("*") else phrase)
         self._squeezed = [phrase.replace(" ", "") for phrase in self._phrases]
 
-    def occurs_in(self, reading: Reading) -> bool:
+    def occurs_in(self, folded_text: FoldedText) -> bool:
         return (
-            any(map(reading.spaced.__contains__, self._phrases))
-            or any(map(reading.folded.__contains__, self._signs))
-            or (bool(reading.spelt) and any(map(reading.spelt.__contains__, self._squeezed)))
+            any(map(folded_text.spaced.__contains__, self._phrases))
+            or any(map(folded_text.folded.__contains__, self._signs))
+            or (bool(folded_text.spelt) and any(map(folded_text.spelt.__contains__, self._squeezed)))
         )
 
 
 @cache
-def built_in(name: str) -> Lexicon:
+def built_in(name: str) -> WordList:
     """One of the lists in wordlists/, in every language that it has. wordlists/README.md has the format."""
     entries = []
     for path in sorted((Path(__file__).parent / "wordlists").glob(f"{name}.*.txt")):
@@ -63,7 +63,7 @@ def built_in(name: str) -> Lexicon:
             entries += [stem.removesuffix("-") + ending for ending in endings]
             if not stem.endswith("-"):
                 entries.append(stem)
-    return Lexicon(entries)
+    return WordList(entries)
 
 
 def _fold(text: str) -> str:

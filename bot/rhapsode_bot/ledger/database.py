@@ -13,7 +13,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from rhapsode.errors import SetupError
 from rhapsode_bot.clock import Clock
-from rhapsode_bot.config import LEDGER
+from rhapsode_bot.files.names import LEDGER
 
 FORMAT = 1
 DAEMON = "daemon"  # The name of its lock.
@@ -39,17 +39,17 @@ class LedgerError(SetupError):
 class Ledger:
     """One connection, which threads may share. Other processes may use the same file meanwhile."""
 
-    def __init__(self, folder: Path, clock: Clock | None = None, patience: float = 10.0) -> None:
-        """`patience` is how many seconds to wait for another writer."""
+    def __init__(self, folder: Path, clock: Clock | None = None, busy_timeout: float = 10.0) -> None:
+        """`busy_timeout` is how many seconds to wait for another writer."""
         self.path = folder / LEDGER
         self.clock = clock or Clock()
         self._mutex = threading.RLock()
-        with self._explained():
+        with self._translating_errors():
             if not self.path.exists():
                 self._create()
             self._inode = self.path.stat().st_ino
             self._db = sqlite3.connect(
-                self.path, timeout=patience, isolation_level=None, check_same_thread=False
+                self.path, timeout=busy_timeout, isolation_level=None, check_same_thread=False
             )
         self._db.row_factory = sqlite3.Row
         try:
@@ -68,7 +68,7 @@ class Ledger:
             self._db.close()
 
     def rows(self, sql: str, *values: object) -> list[sqlite3.Row]:
-        with self._mutex, self._explained():
+        with self._mutex, self._translating_errors():
             return self._db.execute(sql, values).fetchall()
 
     def value(self, sql: str, *values: object) -> Any:
@@ -83,7 +83,7 @@ class Ledger:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All or nothing, with other writers kept out. One inside another is part of the outer one."""
-        with self._mutex, self._explained():
+        with self._mutex, self._translating_errors():
             if self._db.in_transaction:
                 yield
                 return
@@ -111,7 +111,7 @@ class Ledger:
         return int(self.value("PRAGMA data_version"))
 
     def check_in_place(self) -> None:
-        """Writing on to a file that has lost its name would hide every post from the next run."""
+        """Writing to a file that was moved or deleted would hide every post from the next run."""
         if not self.path.exists() or self.path.stat().st_ino != self._inode:
             raise LedgerError(f"The ledger {self.path} was moved or replaced while in use. Start again.")
 
@@ -126,14 +126,14 @@ class Ledger:
 
     def is_locked(self, name: str) -> bool:
         try:
-            # The short wait tells a holder from somebody else who is only asking.
+            # The short wait keeps another caller of this method from looking like the holder.
             with self.lock(name).acquire(timeout=0.1):
                 return False
         except Timeout:
             return True
 
     def _create(self) -> None:
-        """The file appears whole, so an empty one is damage and never a new ledger."""
+        """Build the file under another name and rename it, so that an empty ledger always means damage."""
         draft = self.path.with_name(f"{LEDGER}-new")
         with self.lock("new"):
             if self.path.exists():
@@ -184,7 +184,7 @@ class Ledger:
         self.note("clock", self.clock.now())
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.DatabaseError as error:

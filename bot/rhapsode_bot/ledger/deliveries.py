@@ -15,7 +15,7 @@ from rhapsode_bot.services.base import Post, Receipt
 
 
 @dataclass(frozen=True)
-class Job:
+class PendingDelivery:
     """A pending delivery that its owner may send from `ready` on."""
 
     id: int
@@ -51,7 +51,7 @@ class KnownIds:
 
 def first_pending(
     ledger: Ledger, route: Route, *, replies: bool = False, slot: int | None = None, ready: float = 0.0
-) -> Job | None:
+) -> PendingDelivery | None:
     """What people chose goes first, in the order of their choosing; then the oldest."""
     rows = ledger.rows(
         "SELECT d.id, post FROM deliveries d INDEXED BY deliveries_by_state JOIN posts p ON p.id = post"
@@ -60,7 +60,7 @@ def first_pending(
         *(route.owner, route.service, replies, slot),
     )
     entry = posts.get(ledger, rows[0]["post"]) if rows else None
-    return Job(rows[0]["id"], entry, ready, slot) if entry else None
+    return PendingDelivery(rows[0]["id"], entry, ready, slot) if entry else None
 
 
 def on_account(ledger: Ledger, account: str, post: int) -> int | None:
@@ -76,29 +76,36 @@ def on_account(ledger: Ledger, account: str, post: int) -> int | None:
 
 
 def claim(
-    ledger: Ledger, job: Job, account: str, content: Post, key: str, *, wait: float, pause: float
+    ledger: Ledger,
+    delivery: PendingDelivery,
+    account: str,
+    content: Post,
+    key: str,
+    *,
+    wait: float,
+    pause: float,
 ) -> Attempt | None:
     """Write the attempt down before it is made. None if the post changed since it was read.
 
     It is `unknown` from here on, which is the truth if the process dies.
     """
     with ledger.transaction():
-        entry = posts.get(ledger, job.entry.id)
-        if entry is None or entry.text != job.entry.text:
+        entry = posts.get(ledger, delivery.entry.id)
+        if entry is None or entry.text != delivery.entry.text:
             return None
         rows = ledger.change(
             "UPDATE deliveries SET state = 'unknown', detail = 'no answer yet', account = ?, slot = ?,"
             " key = iif(doubted IS NULL, ?, key), attempted = ?, looks = 0"
             " WHERE id = ? AND post = ? AND state = 'pending' RETURNING key, doubted",
-            *(account, job.slot, key, ledger.clock.now(), job.id, entry.id),
+            *(account, delivery.slot, key, ledger.clock.now(), delivery.id, entry.id),
         )
         if not rows:
             return None
         content = entry.frozen or content
         ledger.change("UPDATE posts SET frozen = ? WHERE id = ?", json.dumps(asdict(content)), entry.id)
-        _look_later(ledger, job.id, wait)
-        routes.begin_pause(ledger, account, job.id, pause)
-    return Attempt(job.id, entry.id, content, rows[0]["key"], rows[0]["doubted"])
+        _look_later(ledger, delivery.id, wait)
+        routes.begin_pause(ledger, account, delivery.id, pause)
+    return Attempt(delivery.id, entry.id, content, rows[0]["key"], rows[0]["doubted"])
 
 
 def sent(ledger: Ledger, delivery: int, receipt: Receipt | None, detail: str = "") -> None:
@@ -113,12 +120,12 @@ def close(ledger: Ledger, delivery: int, state: State, why: str) -> None:
     ledger.change("UPDATE deliveries SET state = ?, detail = ? WHERE id = ?", state, why, delivery)
 
 
-def stop(ledger: Ledger, job: Job, state: State, why: str) -> bool:
+def stop(ledger: Ledger, delivery: PendingDelivery, state: State, why: str) -> bool:
     """Close a delivery without an attempt, unless its post changed since it was read."""
     with ledger.transaction():
-        unchanged = posts.get(ledger, job.entry.id) == job.entry
+        unchanged = posts.get(ledger, delivery.entry.id) == delivery.entry
         if unchanged:
-            close(ledger, job.id, state, why)
+            close(ledger, delivery.id, state, why)
     return unchanged
 
 
@@ -134,14 +141,14 @@ def release(ledger: Ledger, delivery: int, why: str) -> None:
         routes.cancel_pause(ledger, delivery)
 
 
-def doubt(ledger: Ledger, delivery: int, why: str, wait: float) -> None:
-    """The client gave up just now, so the wait starts again."""
+def mark_unknown(ledger: Ledger, delivery: int, why: str, wait: float) -> None:
+    """The outcome is still unknown: look the post up `wait` seconds from now."""
     with ledger.transaction():
         ledger.change("UPDATE deliveries SET detail = ? WHERE id = ?", why, delivery)
         _look_later(ledger, delivery, wait)
 
 
-def absent(ledger: Ledger, delivery: int) -> None:
+def mark_not_found(ledger: Ledger, delivery: int) -> None:
     """A complete look-up did not find it. If its slot passed during the wait, it gets one more."""
     with ledger.transaction():
         ledger.change(
@@ -155,14 +162,14 @@ def absent(ledger: Ledger, delivery: int) -> None:
 def look_again(ledger: Ledger, delivery: int, why: str, wait: float) -> None:
     with ledger.transaction():
         ledger.change("UPDATE deliveries SET looks = looks + 1 WHERE id = ?", delivery)
-        doubt(ledger, delivery, why, wait)
+        mark_unknown(ledger, delivery, why, wait)
 
 
 def first_unknown(ledger: Ledger, account: str) -> Attempt | None:
     """The account's unknown delivery that can be looked up soonest, whoever sent it."""
     now, uptime = ledger.clock.now(), ledger.clock.uptime()
     # Both clocks must agree that the wait is over, or a jump forward would cut it short.
-    # More left than there ever was means that the host has restarted, and the wall clock alone can tell.
+    # If more uptime is left than the whole wait, the host has restarted, and only the wall clock counts.
     rows = ledger.rows(
         "SELECT d.id, post, frozen, key, coalesce(doubted, attempted) AS doubted, looks,"
         " max(look_at, iif(look_uptime - ?2 > look_wait + 1, 0, ?1 + look_uptime - ?2)) AS due"

@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-from rhapsode_bot.guards import repeat_key
 from rhapsode_bot.ledger.database import Ledger
+from rhapsode_bot.repeats import repeat_key
 from rhapsode_bot.services.base import Post, Visibility
 
 Stage = Literal["candidate", "queued", "rejected", "rehearsed", "aside", "dropped"]
 State = Literal["pending", "unknown", "sent", "held", "refused", "skipped"]
 
-# The terms of the index posts_waiting.
+# The condition of the partial index posts_waiting.
 CHOSEN_AND_UNCLAIMED = "stage = 'queued' AND chosen AND frozen IS NULL"
 # The ids of candidates, and of posts that are still to be sent or settled.
 UNFINISHED = (
@@ -174,7 +174,7 @@ def is_repeat(ledger: Ledger, text: str) -> bool:
     )
 
 
-def twin(ledger: Ledger, owner: str, text: str, other_than: int | None = None) -> int | None:
+def find_duplicate(ledger: Ledger, owner: str, text: str, other_than: int | None = None) -> int | None:
     """This owner's post with the same text that went out or is going to."""
     found: int | None = ledger.value(
         "SELECT p.id FROM posts p WHERE repeat_key = ? AND +owner = ? AND p.id IS NOT ? AND +stage = 'queued'"
@@ -198,7 +198,7 @@ def everything(ledger: Ledger, owner: str | None = None) -> list[Entry]:
     return _entries(ledger, "coalesce(owner = ?, 1) ORDER BY id", owner)
 
 
-def several(ledger: Ledger, ids: Iterable[int]) -> list[Entry]:
+def get_many(ledger: Ledger, ids: Iterable[int]) -> list[Entry]:
     return [entry for post in ids if (entry := get(ledger, post))]
 
 

@@ -1,4 +1,4 @@
-"""How each owner's way to each service is doing, and when each account may post next."""
+"""The state of each route (one owner and one service), and when each account may post next."""
 
 import json
 from dataclasses import dataclass
@@ -14,8 +14,8 @@ class Route:
 
 
 @dataclass(frozen=True)
-class Condition:
-    account: str = ""  # As last seen; empty before the first contact.
+class RouteState:
+    account: str = ""  # As last seen; empty before the first connection.
     name: str = ""
     trouble: str = ""
     paused: bool = False
@@ -25,15 +25,15 @@ class Condition:
 
 
 @dataclass(frozen=True)
-class Deafness:
-    """Why the mentions cannot be read. Posting may work all the while, so it is no part of the Condition."""
+class MentionsError:
+    """Why the mentions cannot be read. Posting may work all the while, so it is kept apart."""
 
     since: float
     trouble: str
     needs_owner: bool
 
 
-def condition(ledger: Ledger, route: Route) -> Condition:
+def state(ledger: Ledger, route: Route) -> RouteState:
     rows = ledger.rows(
         "SELECT account, name, trouble, paused, failing_since,"
         " max(r.limited_until, coalesce(a.limited_until, 0)), cursor"
@@ -41,24 +41,24 @@ def condition(ledger: Ledger, route: Route) -> Condition:
         route.owner,
         route.service,
     )
-    return Condition(*rows[0]) if rows else Condition()
+    return RouteState(*rows[0]) if rows else RouteState()
 
 
 def connected(ledger: Ledger, route: Route, account: Account) -> None:
-    known = condition(ledger, route)
+    known = state(ledger, route)
     if (known.account, known.name) != (account.id, account.name):
         cursor = known.cursor if known.account == account.id else ""
         _set(ledger, route, account=account.id, name=account.name, cursor=cursor)
 
 
 def failed(ledger: Ledger, route: Route, trouble: str, *, paused: bool) -> None:
-    since = condition(ledger, route).failing_since or ledger.clock.now()
+    since = state(ledger, route).failing_since or ledger.clock.now()
     _set(ledger, route, trouble=trouble, paused=paused, failing_since=since)
 
 
 def recovered(ledger: Ledger, route: Route) -> bool:
     """Forget the route's trouble. Returns whether it had any."""
-    troubled = bool(condition(ledger, route).trouble)
+    troubled = bool(state(ledger, route).trouble)
     if troubled:
         _set(ledger, route, trouble="", paused=False, failing_since=None)
     return troubled
@@ -68,7 +68,7 @@ def limited(ledger: Ledger, route: Route, until: float) -> None:
     """A rate limit binds everyone on the account, and outlives a restart."""
     with ledger.transaction():
         _set(ledger, route, limited_until=until)
-        if account := condition(ledger, route).account:
+        if account := state(ledger, route).account:
             ledger.change(
                 "INSERT INTO accounts (account, limited_until) VALUES (?1, ?2)"
                 " ON CONFLICT DO UPDATE SET limited_until = ?2",
@@ -77,21 +77,21 @@ def limited(ledger: Ledger, route: Route, until: float) -> None:
             )
 
 
-def deafness(ledger: Ledger, route: Route) -> Deafness | None:
-    stored = ledger.fact(_deaf_fact(route))
-    return Deafness(*json.loads(stored)) if stored else None
+def mentions_error(ledger: Ledger, route: Route) -> MentionsError | None:
+    stored = ledger.fact(_mentions_fact(route))
+    return MentionsError(*json.loads(stored)) if stored else None
 
 
 def mentions_failed(ledger: Ledger, route: Route, trouble: str, *, needs_owner: bool) -> None:
-    since = known.since if (known := deafness(ledger, route)) else ledger.clock.now()
-    ledger.note(_deaf_fact(route), json.dumps([since, trouble, needs_owner]))
+    since = known.since if (known := mentions_error(ledger, route)) else ledger.clock.now()
+    ledger.note(_mentions_fact(route), json.dumps([since, trouble, needs_owner]))
 
 
 def mentions_read(ledger: Ledger, route: Route, cursor: str) -> None:
-    if condition(ledger, route).cursor != cursor:
+    if state(ledger, route).cursor != cursor:
         _set(ledger, route, cursor=cursor)
-    if deafness(ledger, route):
-        ledger.note(_deaf_fact(route), "")
+    if mentions_error(ledger, route):
+        ledger.note(_mentions_fact(route), "")
 
 
 def stop_listening(ledger: Ledger, owner: str) -> None:
@@ -126,7 +126,7 @@ def cancel_pause(ledger: Ledger, delivery: int) -> None:
     )
 
 
-def _deaf_fact(route: Route) -> str:
+def _mentions_fact(route: Route) -> str:
     return f"{route.owner} {route.service} deaf"
 
 

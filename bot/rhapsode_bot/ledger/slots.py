@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from rhapsode_bot.clock import HOUR, moment
-from rhapsode_bot.config import BotConfig
 from rhapsode_bot.ledger import deliveries, posts
 from rhapsode_bot.ledger.database import Ledger
-from rhapsode_bot.ledger.deliveries import Job
+from rhapsode_bot.ledger.deliveries import PendingDelivery
 from rhapsode_bot.ledger.posts import CHOSEN_AND_UNCLAIMED, Entry
 from rhapsode_bot.ledger.routes import Route
-from rhapsode_bot.config.schedule import Every
 
 NOTHING_APPROVED = "no post was approved"
 _REPLY_LIFE = HOUR  # A reply belongs to no slot, so it goes stale by age.
@@ -25,32 +23,30 @@ class Slot:
     trouble: str
 
 
-def mark(ledger: Ledger, bot: BotConfig) -> datetime | None:
-    """The schedule's mark. None for a bot that has never run, or that goes live after a rehearsal."""
-    owner = posts.owner_of(bot.name)
+def mark(ledger: Ledger, owner: str, *, live: bool) -> datetime | None:
+    """The time up to which the bot's slots are dealt with.
+
+    None for a bot that has never run, or that is `live` now and only rehearsed before.
+    """
     stored = ledger.value("SELECT mark FROM bots WHERE owner = ?", owner)
     rehearsed = ledger.fact(f"{owner} rehearsed")
-    return None if stored is None or (rehearsed and bot.post_to) else moment(stored)
+    return None if stored is None or (rehearsed and live) else moment(stored)
 
 
-def move_mark(ledger: Ledger, bot: BotConfig, to: datetime) -> None:
-    owner = posts.owner_of(bot.name)
+def move_mark(ledger: Ledger, owner: str, to: datetime, *, live: bool) -> None:
     sql = "INSERT INTO bots (owner, mark) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET mark = ?2"
     with ledger.transaction():
         ledger.change(sql, owner, to.timestamp())
-        ledger.note(f"{owner} rehearsed", not bot.post_to)
+        ledger.note(f"{owner} rehearsed", not live)
 
 
-def retry_first(ledger: Ledger, bot: BotConfig) -> None:
-    """Make a slot due now for a bot whose slots have all been empty. With `cron` the time of day matters."""
-    owner = posts.owner_of(bot.name)
-    with ledger.transaction():
-        slot = latest(ledger, owner)
-        if not (isinstance(bot.schedule, Every) and slot and slot.trouble):
-            return
-        sql = "SELECT 1 FROM deliveries WHERE owner = ? AND slot IS NOT NULL LIMIT 1"
-        if not (ledger.value(sql, owner) if bot.post_to else posts.last_rehearsed(ledger, owner)):
-            move_mark(ledger, bot, moment(ledger.now()) - bot.schedule.interval)
+def all_empty(ledger: Ledger, owner: str, *, live: bool) -> bool:
+    """Whether the bot's last slot had nothing to post, and no earlier slot had either."""
+    slot = latest(ledger, owner)
+    if not (slot and slot.trouble):
+        return False
+    sql = "SELECT 1 FROM deliveries WHERE owner = ? AND slot IS NOT NULL LIMIT 1"
+    return not (ledger.value(sql, owner) if live else posts.last_rehearsed(ledger, owner))
 
 
 def model_trouble(ledger: Ledger, owner: str) -> str:
@@ -114,8 +110,8 @@ def first_unaddressed(ledger: Ledger, owner: str) -> Entry | None:
 
 def has_chosen(ledger: Ledger, route: Route) -> bool:
     """Whether a person's post is waiting for this service's next turn."""
-    job = deliveries.first_pending(ledger, route)
-    return job is not None and job.entry.chosen
+    delivery = deliveries.first_pending(ledger, route)
+    return delivery is not None and delivery.entry.chosen
 
 
 def refusal(ledger: Ledger, route: Route, turns: int) -> str:
@@ -128,7 +124,7 @@ def refusal(ledger: Ledger, route: Route, turns: int) -> str:
     return str(rows[0]["detail"]) if [row["state"] for row in rows] == ["refused"] * turns else ""
 
 
-def turn(ledger: Ledger, route: Route) -> Job | None:
+def turn(ledger: Ledger, route: Route) -> PendingDelivery | None:
     """What the service should send in the present slot, unless it has had its turn."""
     slot = latest(ledger, route.owner)
     if slot is None:

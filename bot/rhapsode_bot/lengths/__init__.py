@@ -39,10 +39,10 @@ class Limit:
 
     def measure(self, text: str) -> int:
         """How much of `size` a text takes, together with what has been reserved."""
-        return self.count(with_suffix(text, self.suffix)) + self.count(self.content_warning)
+        return self.count(append_suffix(text, self.suffix)) + self.count(self.content_warning)
 
     def fits(self, text: str) -> bool:
-        return self.measure(text) <= self.size and self.accepts(with_suffix(text, self.suffix))
+        return self.measure(text) <= self.size and self.accepts(append_suffix(text, self.suffix))
 
     def reserving(self, suffix: str = "", content_warning: str = "") -> Self:
         """The same limit, for a text that will be sent with this suffix and this warning."""
@@ -64,7 +64,7 @@ class _MastodonCount:
         return _graphemes(_REMOTE_MENTION.sub(r"\1", text))
 
 
-def with_suffix(text: str, suffix: str) -> str:
+def append_suffix(text: str, suffix: str) -> str:
     """The text as it is sent. A suffix that brings no space or line break of its own gets a space."""
     return text + suffix if not suffix or suffix[0].isspace() else f"{text} {suffix}"
 

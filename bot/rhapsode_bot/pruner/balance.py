@@ -25,16 +25,16 @@ def is_balanced(text: str) -> bool:
         if found["ignored"]:
             continue
         sign, start = found[0], found.start()
-        # A quote mark leans on the words that it encloses, which tells which end of them it is.
+        # A quote mark touches the words that it encloses, which tells an opening from a closing one.
         space_before, space_after = (
             not text[start - 1 : start].strip(),
             not text[start + 1 : start + 2].strip(),
         )
-        leans_on = sign in _QUOTES and space_before != space_after
-        if opened and sign in _CLOSERS[opened[-1]] and not (leans_on and space_before):
+        one_sided = sign in _QUOTES and space_before != space_after
+        if opened and sign in _CLOSERS[opened[-1]] and not (one_sided and space_before):
             opened.pop()
         elif not found["unsure"]:
-            if sign not in _CLOSERS or (leans_on and space_after):
+            if sign not in _CLOSERS or (one_sided and space_after):
                 return False
             opened.append(sign)
     return not opened

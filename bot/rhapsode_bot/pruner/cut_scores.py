@@ -6,7 +6,7 @@
 import regex
 
 from rhapsode.text.segments import WORD, Role
-from rhapsode_bot.pruner.layout import LOST_NUMBER, Ending, Gap, Style, Unit
+from rhapsode_bot.pruner.layout import LOST_NUMBER, Gap, Style, Unit, UnitEnding
 
 _STANZA_EDGE, _INSIDE_LINE = 1.3, 0.85
 DOUBTFUL = 0.2  # Nothing shows that the sentence before is over, so a post opens here as a last resort.
@@ -41,9 +41,9 @@ def opening(previous: Unit | None, unit: Unit, style: Style) -> float:
 def closing(unit: Unit, style: Style) -> float:
     if unit.cut_off or unit.role is not Role.TEXT or not _SUBSTANCE.search(unit.text):
         return 0.0
-    if unit.ending is Ending.OPEN or (unit.after is Gap.SPACE and _INITIAL.search(unit.text[-3:])):
+    if unit.ending is UnitEnding.OPEN or (unit.after is Gap.SPACE and _INITIAL.search(unit.text[-3:])):
         return 0.0
-    if unit.ending is Ending.STOP:
+    if unit.ending is UnitEnding.STOP:
         return {Gap.SPACE: _INSIDE_LINE, Gap.LINE: 1.0}.get(unit.after, _STANZA_EDGE)
     if unit.verse is not None and not style.unpunctuated:
         return 0.0
@@ -84,28 +84,30 @@ def _opening_in_flow(previous: Unit | None, unit: Unit, edge: float) -> float:
         return edge if unit.before is Gap.STANZA else DOUBTFUL
     if _is_over(previous):
         return edge
-    is_unclear = previous.ending is Ending.BARE and (previous.cut_off or unit.before is Gap.STANZA)
+    is_unclear = previous.ending is UnitEnding.BARE and (previous.cut_off or unit.before is Gap.STANZA)
     return DOUBTFUL if is_unclear else 0.0
 
 
 def _opening_line(previous: Unit | None, unit: Unit, edge: float) -> float:
     if previous is None or _is_over(previous) or unit.before is Gap.STANZA:
         return edge
-    if previous.ending is Ending.OPEN:
+    if previous.ending is UnitEnding.OPEN:
         return DOUBTFUL
     return 0.7 if previous.cut_off else 0.6
 
 
 def _is_over(previous: Unit | None) -> bool:
-    return previous is None or previous.role is not Role.TEXT or previous.ending is Ending.STOP
+    return previous is None or previous.role is not Role.TEXT or previous.ending is UnitEnding.STOP
 
 
 def _is_break(previous: Unit, unit: Unit, style: Style) -> bool:
     """Whether half a sentence is missing between a line of text and the next."""
     if unit.role is not Role.TEXT:  # A speaker may be interrupted, but with a dash.
         return (
-            style.flowing and previous.ending is not Ending.STOP and not previous.text.endswith(_INTERRUPTED)
+            style.flowing
+            and previous.ending is not UnitEnding.STOP
+            and not previous.text.endswith(_INTERRUPTED)
         )
     # A small letter may follow "!" or "?", and a short form, whose line is then taken to go on.
-    after_stop = previous.ending is Ending.STOP and previous.text.endswith(".")
+    after_stop = previous.ending is UnitEnding.STOP and previous.text.endswith(".")
     return after_stop and style.cased and unit.initial.islower() and (style.flowing or unit.verse is not None)

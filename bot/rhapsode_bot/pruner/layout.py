@@ -42,7 +42,7 @@ class Gap(enum.IntEnum):
     DOCUMENT = 3
 
 
-class Ending(enum.Enum):
+class UnitEnding(enum.Enum):
     STOP = enum.auto()  # The sentence is over.
     OPEN = enum.auto()  # It plainly goes on.
     BARE = enum.auto()  # Nothing tells, as in most lyrics.
@@ -59,7 +59,7 @@ class Unit:
     verse: int | None  # The number of its line.
     before: Gap
     after: Gap = Gap.SPACE
-    ending: Ending = Ending.BARE
+    ending: UnitEnding = UnitEnding.BARE
     cut_off: bool = False
 
     @property
@@ -87,7 +87,7 @@ def lay_out(sample: str) -> tuple[list[Unit], Style]:
     cased = _opens_with_capitals(units)
     for unit, following in pairwise(units):
         if cased and unit.after is Gap.LINE and following.text[0].islower() and _may_be_wrapped(unit):
-            unit.ending = Ending.OPEN
+            unit.ending = UnitEnding.OPEN
     style = _style(units, sample, cased)
     if style.flowing:
         _find_unfinished_documents(units)
@@ -132,10 +132,12 @@ def _gap(space: str) -> Gap:
     return Gap(min(space.count("\n"), len(DOCUMENT_BREAK)))
 
 
-def _ending(text: str) -> Ending:
+def _ending(text: str) -> UnitEnding:
     if ends_sentence(text):
-        return Ending.STOP
-    return Ending.OPEN if _GOES_ON.search(text[-8:]) and not _SMILEY.search(text[-4:]) else Ending.BARE
+        return UnitEnding.STOP
+    return (
+        UnitEnding.OPEN if _GOES_ON.search(text[-8:]) and not _SMILEY.search(text[-4:]) else UnitEnding.BARE
+    )
 
 
 def _find_lost_numbers(units: list[Unit]) -> None:
@@ -145,7 +147,7 @@ def _find_lost_numbers(units: list[Unit]) -> None:
         head, previous = units[start], units[start - 1] if start else None
         if head.role is not Role.TEXT or head.verse is not None or head.before > Gap.LINE:
             continue
-        is_apart = previous is None or (previous.verse is not None and previous.ending is Ending.STOP)
+        is_apart = previous is None or (previous.verse is not None and previous.ending is UnitEnding.STOP)
         following = next((unit for unit in units[end : end + _HEADS] if unit.role is Role.TEXT), None)
         if is_apart and following and following.verse is not None:
             for unit in units[start:end]:
@@ -169,9 +171,9 @@ def _find_unfinished_documents(units: list[Unit]) -> None:
     """A post may end without a stop, but not a poem whose lines end with commas."""
     commas = 0
     for unit in units:
-        commas = (0 if unit.before is Gap.DOCUMENT else commas) + (unit.ending is Ending.OPEN)
-        if unit.after is Gap.DOCUMENT and unit.ending is Ending.BARE and commas > 1:
-            unit.ending = Ending.OPEN
+        commas = (0 if unit.before is Gap.DOCUMENT else commas) + (unit.ending is UnitEnding.OPEN)
+        if unit.after is Gap.DOCUMENT and unit.ending is UnitEnding.BARE and commas > 1:
+            unit.ending = UnitEnding.OPEN
 
 
 def _begins_whole(units: list[Unit]) -> bool:
@@ -189,7 +191,7 @@ def _begins_whole(units: list[Unit]) -> bool:
     # A script without capitals gives no sign, unless one finished sentence is all there is.
     return (
         len(units) == 1
-        and first.ending is Ending.STOP
+        and first.ending is UnitEnding.STOP
         and first.initial.isalpha()
         and not first.initial.islower()
     )
@@ -201,33 +203,33 @@ def _ends_whole(last: Unit) -> bool:
     # "Mr." is known by whether a name could follow it. So would "me." and "no." be, but for their case.
     short_form = _SHORT_FORM.search(last.text[-12:])
     abbreviated = short_form and len(sentences(f"For {short_form[0]} Zed")) == 1
-    return last.ending is Ending.STOP and not abbreviated
+    return last.ending is UnitEnding.STOP and not abbreviated
 
 
 def _opens_with_capitals(units: list[Unit]) -> bool:
     if any(unit.verse and unit.initial.isupper() for unit in units):
         return True
-    initials = [unit.initial for previous, unit in pairwise(units) if previous.ending is Ending.STOP]
+    initials = [unit.initial for previous, unit in pairwise(units) if previous.ending is UnitEnding.STOP]
     if not units[0].cut_off:
         initials.append(units[0].initial)
     return sum(map(str.isupper, initials)) > sum(map(str.islower, initials))
 
 
 def _may_be_wrapped(unit: Unit) -> bool:
-    return unit.ending is Ending.BARE or bool(_SHORT_FORM.search(unit.text[-12:]))
+    return unit.ending is UnitEnding.BARE or bool(_SHORT_FORM.search(unit.text[-12:]))
 
 
 def _style(units: list[Unit], sample: str, cased: bool) -> Style:
     line_ends = [unit for unit in units if unit.role is Role.TEXT and unit.after and not unit.cut_off]
     endings = Counter(unit.ending for unit in line_ends)
-    signs = sum(unit.ending is not Ending.BARE or unit.before is Gap.SPACE for unit in line_ends)
+    signs = sum(unit.ending is not UnitEnding.BARE or unit.before is Gap.SPACE for unit in line_ends)
     # Lyrics have a stray comma or question mark, but only fully punctuated text has semicolons.
     punctuated = _SEMICOLON.search(sample) or (3 * signs >= len(line_ends) and STOP.search(sample))
     is_play = any(unit.role is Role.SPEAKER for unit in units)
-    flowing = bool(punctuated and (endings[Ending.OPEN] or is_play))
+    flowing = bool(punctuated and (endings[UnitEnding.OPEN] or is_play))
     return Style(
         cased,
         flowing,
-        has_commas=endings[Ending.OPEN] >= max(2, len(line_ends) / 3),
-        unpunctuated=not flowing and 2 * endings[Ending.BARE] > len(line_ends),
+        has_commas=endings[UnitEnding.OPEN] >= max(2, len(line_ends) / 3),
+        unpunctuated=not flowing and 2 * endings[UnitEnding.BARE] > len(line_ends),
     )

@@ -10,18 +10,18 @@ from typing import NamedTuple
 from rhapsode.text.segments import Role
 from rhapsode_bot.lengths import Limit
 from rhapsode_bot.pruner.balance import is_balanced
-from rhapsode_bot.pruner.layout import Ending, Gap, Style, Unit, lay_out
 from rhapsode_bot.pruner.cut_scores import DOUBTFUL, closing, joins, opening
+from rhapsode_bot.pruner.layout import Gap, Style, Unit, UnitEnding, lay_out
 
 Objection = Callable[[str], str | None]
 
 # These two keep the work for each unit small, however short the units and however many runs are refused.
 _ENDS = 12  # From each start, so many of the nearest ends are scored, and as many of the furthest.
-_PATIENCE = 300  # After so many refusals, only the shortest run from each start is tried.
+_MOST_REFUSALS = 300  # After so many refusals, only the shortest run from each start is tried.
 
 
 @dataclass(frozen=True)
-class Part:
+class SamplePart:
     text: str
     score: float  # Its length in characters, times factors for how it opens and closes.
     is_whole: bool  # A whole document, or all of the sample.
@@ -39,7 +39,7 @@ class _Run(NamedTuple):
 
 def best_part(
     sample: str, limits: Sequence[Limit], objection: Objection = lambda _: None, *, from_start: bool = False
-) -> Part | None:
+) -> SamplePart | None:
     """The best part, or None if the sample holds nothing whole that fits and is acceptable.
 
     A unit that meets an objection by itself is taken to spoil every run it is in, so the search goes round
@@ -49,16 +49,20 @@ def best_part(
     objection = cache(objection)
     runs = [run for run in _runs(units, style, limits) if not (from_start and run.first)]
     runs.sort(key=lambda run: (run.is_whole, run.score), reverse=True)
-    spoilt, refusals = bytearray(len(units)), 0
+    refused_units, refusals = bytearray(len(units)), 0
     for run in runs:
-        if any(spoilt[run.first : run.last + 1]) or (refusals > _PATIENCE and not run.is_shortest):
+        if any(refused_units[run.first : run.last + 1]) or (
+            refusals > _MOST_REFUSALS and not run.is_shortest
+        ):
             continue
         text = sample[units[run.first].start : units[run.last].end]
         if is_balanced(text) and all(limit.fits(text) for limit in limits):
             if objection(text) is None:
-                return Part(text, run.score, run.is_whole, _is_finished(run, units))
+                return SamplePart(text, run.score, run.is_whole, _is_finished(run, units))
             for index in range(run.first, run.last + 1):
-                spoilt[index] = units[index].role is Role.TEXT and objection(units[index].text) is not None
+                refused_units[index] = (
+                    units[index].role is Role.TEXT and objection(units[index].text) is not None
+                )
         refusals += 1
     return None
 
@@ -115,8 +119,8 @@ class _Shape:
 def _is_finished(run: _Run, units: list[Unit]) -> bool:
     """A stanza or a document needs no stop, unless its lines end with commas."""
     taken = units[run.first : run.last + 1]
-    needs_stop = taken[-1].after is Gap.LINE or any(unit.ending is Ending.OPEN for unit in taken)
-    return run.opens > DOUBTFUL and (taken[-1].ending is Ending.STOP or not needs_stop)
+    needs_stop = taken[-1].after is Gap.LINE or any(unit.ending is UnitEnding.OPEN for unit in taken)
+    return run.opens > DOUBTFUL and (taken[-1].ending is UnitEnding.STOP or not needs_stop)
 
 
 def _starts_section(previous: Unit, unit: Unit) -> bool:

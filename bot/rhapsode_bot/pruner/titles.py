@@ -1,6 +1,6 @@
-"""Titles and labels that only the lines round them give away.
+"""Titles and labels that can be told from text only by the lines round them.
 
-They stay out of `units.role_of`, which decides what the copy check leaves out: a title may be a copy.
+They stay out of `segments.role_of`, which decides what the copy check leaves out: a title may be a copy.
 """
 
 import regex

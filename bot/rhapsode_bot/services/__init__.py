@@ -1,25 +1,33 @@
-"""Finds the services and connects to them.
+"""Lists the services and connects to them.
 
-Every module here but `base`, `wire` and those that start with an underscore is a service, named as its
-file, and holds a `PROVIDER`. Each imports its client library only when an account is connected.
+Each service has a module of its name here, which holds a `PROVIDER`. That module is imported only when it is
+needed, and imports its client library only when an account is connected.
 """
 
 import importlib
-import pkgutil
+from collections.abc import Sequence
 from datetime import timedelta
 
 from rhapsode.errors import SetupError
 from rhapsode_bot.credentials import Credentials
+from rhapsode_bot.lengths import BLUESKY, MASTODON, Limit, X
 from rhapsode_bot.services.base import Provider, Service
+
+# The one list of services, each with its usual limit. `Service.limit` has an account's own.
+LIMITS = {limit.name: limit for limit in (BLUESKY, MASTODON, X)}
 
 
 def names() -> list[str]:
-    modules = (module.name for module in pkgutil.iter_modules(__path__))
-    return [name for name in modules if name not in ("base", "wire") and not name.startswith("_")]
+    return list(LIMITS)
+
+
+def usual_limits(wanted: Sequence[str] = ()) -> list[Limit]:
+    """The limits of these services, or of all if none is named."""
+    return [LIMITS[name] for name in wanted or LIMITS]
 
 
 def provider(name: str) -> Provider:
-    """What is known of a service without an account, such as its usual `.limit`."""
+    """What is known of a service without an account, such as its keys and prices."""
     found: Provider = importlib.import_module(f"{__name__}.{name}").PROVIDER
     return found
 

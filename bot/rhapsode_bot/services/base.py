@@ -118,7 +118,7 @@ class Inbox:
 class Service(Protocol):
     """One account. Making one costs no request. Use it from one thread at a time."""
 
-    name: str  # "mastodon", "x" or "bluesky"
+    name: str  # One of `services.names()`.
     can_reply: bool  # Whether `mentions` and `Post.reply_to` may be used.
 
     def account(self) -> Account:
@@ -163,7 +163,6 @@ class Provider:
     """A kind of service, before there is an account."""
 
     keys: tuple[str, ...]  # What it needs in credentials.py.
-    limit: Limit  # The usual one, for rehearsals. `Service.limit` has the account's own.
     connect: Callable[[Credentials, timedelta], Service]  # The time-out is of one request.
     login: Callable[[Ask, Credentials, timedelta], dict[str, str]]  # Returns the values of `keys`.
     dollars_a_post: float = 0.0

@@ -12,9 +12,8 @@ from typing import Any, TypeVar
 
 from rhapsode.console import say
 from rhapsode_bot import lengths
-from rhapsode_bot.lengths import entities
 from rhapsode_bot.credentials import Credentials
-from rhapsode_bot.services.http.responses import Response, parse_time
+from rhapsode_bot.lengths import entities
 from rhapsode_bot.services.base import (
     Account,
     Ask,
@@ -29,7 +28,8 @@ from rhapsode_bot.services.base import (
     says_nobot,
     without_names,
 )
-from rhapsode_bot.services.http.session import Wire, server_address
+from rhapsode_bot.services.http.responses import Response, parse_time
+from rhapsode_bot.services.http.session import ServiceSession, server_address
 
 T = TypeVar("T")
 
@@ -50,9 +50,9 @@ class BlueskyService:
     def __init__(self, credentials: Credentials, timeout: timedelta) -> None:
         server = server_address(credentials.get("bluesky_server") or "bsky.social", "bluesky_server")
         post_path = "/xrpc/com.atproto.repo.createRecord"
-        self._wire = Wire(self.name, server, timeout, post_path=post_path, special=_special)
+        self._http = ServiceSession(self.name, server, timeout, post_path=post_path, special=_special)
         self._credentials = credentials
-        self._wire.secrets.add(credentials.get("bluesky_password"))
+        self._http.secrets.add(credentials.get("bluesky_password"))
         self._saved = credentials.saved_login(self.name, "bluesky_server", *_KEYS)
         self._client: Any = None
         self._did = ""
@@ -110,7 +110,7 @@ class BlueskyService:
         try:
             handle = self._call(lambda api: api.com.atproto.server.get_session(), lambda me: me["handle"])
         except TryLater:
-            if not (self._client and self._wire.answered(404, 501)):
+            if not (self._client and self._http.answered(404, 501)):
                 raise
             handle = self._credentials.get("bluesky_handle").lstrip("@")  # The server lacks this one call.
         return Account(f"bluesky:{self._did}", f"@{handle}")
@@ -140,12 +140,12 @@ class BlueskyService:
         """Logins are rationed, so the password is used only when the saved login has stopped working."""
         if self._client or self._resume():
             try:
-                return self._wire.call(partial(action, self._client), read, sending=sending)
+                return self._http.call(partial(action, self._client), read, sending=sending)
             except NeedsOwner:
-                if not (self._error_is(*_STALE_LOGIN) or self._wire.answered(401)):
+                if not (self._error_is(*_STALE_LOGIN) or self._http.answered(401)):
                     raise
         self._log_in()
-        return self._wire.call(partial(action, self._client), read, sending=sending)
+        return self._http.call(partial(action, self._client), read, sending=sending)
 
     def _resume(self) -> bool:
         from atproto import Session
@@ -167,20 +167,20 @@ class BlueskyService:
         handle, password = map(self._credentials.get, _KEYS)
         self._did = ""
         log_in = partial(client.login, handle.lstrip("@"), password, fetch_bsky_profile=False)
-        self._wire.call(log_in, lambda _: self._did[0])  # `_remember` has set it, if this was a login.
+        self._http.call(log_in, lambda _: self._did[0])  # `_remember` has set it, if this was a login.
         self._client = client
 
     def _new_client(self) -> Any:
         from atproto import Client, Request
 
-        client = Client(self._wire.server, request=Request(transport=new_transport(self._wire)))
+        client = Client(self._http.server, request=Request(transport=new_transport(self._http)))
         client.on_session_change(lambda event, session: self._remember(event.value, session))
         return client
 
     def _remember(self, event: str, session: Any) -> None:
         self._did = session.did
         password = self._credentials.get("bluesky_password")
-        self._wire.secrets = {password, session.access_jwt, session.refresh_jwt}
+        self._http.secrets = {password, session.access_jwt, session.refresh_jwt}
         if event != "import":
             try:
                 self._saved.write(session.export())
@@ -188,17 +188,17 @@ class BlueskyService:
                 log.warning("The Bluesky login could not be saved: %s.", error.strerror)
 
     def _error_is(self, *errors: str) -> bool:
-        return self._wire.response is not None and self._wire.response.field("error") in errors
+        return self._http.response is not None and self._http.response.field("error") in errors
 
 
-def new_transport(wire: Wire) -> Any:
-    """Carries atproto's requests over the wire. It passes on no Location, so httpx follows no redirect."""
+def new_transport(http: ServiceSession) -> Any:
+    """Sends atproto's requests through `http`. It passes on no Location, so httpx follows no redirect."""
     import httpx
 
     class Transport(httpx.BaseTransport):
         def handle_request(self, request: httpx.Request) -> httpx.Response:
             headers = {k: v for k, v in request.headers.items() if k not in ("host", "accept-encoding")}
-            answer = wire.request(request.method, str(request.url), data=request.read(), headers=headers)
+            answer = http.request(request.method, str(request.url), data=request.read(), headers=headers)
             kind = {"content-type": answer.headers.get("content-type", "")}
             return httpx.Response(answer.status_code, headers=kind, content=answer.content)
 
@@ -253,4 +253,4 @@ def _login(ask: Ask, credentials: Credentials, timeout: timedelta) -> dict[str, 
     return {"bluesky_handle": handle, "bluesky_password": ask("App password", secret=True)}
 
 
-PROVIDER = Provider(_KEYS, lengths.BLUESKY, BlueskyService, _login)
+PROVIDER = Provider(_KEYS, BlueskyService, _login)

@@ -26,7 +26,7 @@ _MARKUP = re.compile(r"</?[a-z][^<>]*>|:[a-z]\w*:|<3|[:;x8b]-[dpo)]")
 
 
 @dataclass(frozen=True)
-class Shown:
+class FetchedPost:
     """A post as the server shows it."""
 
     receipt: Receipt
@@ -35,7 +35,7 @@ class Shown:
 
 
 def search(
-    pages: Iterable[list[Shown]], text: str, attempted: Callable[[], datetime], known: Container[str]
+    pages: Iterable[list[FetchedPost]], text: str, attempted: Callable[[], datetime], known: Container[str]
 ) -> Receipt | None:
     """`pages` go from newest to oldest. `attempted` gives the server's time, known once it has answered."""
     count, dates = 0, set[datetime | None]()
@@ -53,18 +53,18 @@ def search(
     return None
 
 
-def _is_before(shown: Shown, moment: datetime, dates: set[datetime | None]) -> bool:
-    """A date proves nothing until the server has shown two: trusting a false one would post twice."""
+def _is_before(shown: FetchedPost, moment: datetime, dates: set[datetime | None]) -> bool:
+    """Dates count only once two differ. Some servers give all posts one, which would hide a match."""
     return len(dates) > 1 and shown.time is not None and shown.time < moment
 
 
 def same_text(sent: str, shown: str) -> bool:
     """Servers change spacing, markup, emoticons, mentions and links, but no other letter or digit."""
-    (sent_words, sent_links), (shown_words, shown_links) = _gist(sent), _gist(shown)
+    (sent_words, sent_links), (shown_words, shown_links) = _comparable(sent), _comparable(shown)
     return sent_words == shown_words and all(_may_be(link, sent_links) for link in shown_links)
 
 
-def _gist(text: str) -> tuple[str, list[tuple[str, str]]]:
+def _comparable(text: str) -> tuple[str, list[tuple[str, str]]]:
     """The letters and digits (failing those, the symbols), and each link's host and path."""
     while (unescaped := html.unescape(text)) != text:
         text = unescaped

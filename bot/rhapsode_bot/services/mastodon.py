@@ -15,8 +15,7 @@ from rhapsode.console import say
 from rhapsode.errors import SetupError
 from rhapsode_bot import lengths
 from rhapsode_bot.credentials import Credentials
-from rhapsode_bot.services import lookup as _lookup
-from rhapsode_bot.services.http.responses import parse_time, time_of
+from rhapsode_bot.services import lookup as lookup
 from rhapsode_bot.services.base import (
     Account,
     Ask,
@@ -32,7 +31,8 @@ from rhapsode_bot.services.base import (
     says_nobot,
     without_names,
 )
-from rhapsode_bot.services.http.session import Wire, server_address
+from rhapsode_bot.services.http.responses import parse_time, time_of
+from rhapsode_bot.services.http.session import ServiceSession, server_address
 
 T = TypeVar("T")
 
@@ -43,12 +43,12 @@ _MENTION_PAGES = 3
 _ADVICE = "Most Mastodon servers want bots marked as such, and unlisted posts or few public ones."
 
 
-def new_client(wire: Wire, **keys: str) -> Any:
+def new_client(http: ServiceSession, **keys: str) -> Any:
     from mastodon import Mastodon
 
     # Left to find the version itself, the library recurses without end when the server is down.
     options: dict[str, Any] = {"ratelimit_method": "throw", "mastodon_version": "4.0.0", **keys}
-    return Mastodon(api_base_url=wire.server, session=wire, user_agent="Rhapsode", **options)
+    return Mastodon(api_base_url=http.server, session=http, user_agent="Rhapsode", **options)
 
 
 class MastodonService:
@@ -60,18 +60,18 @@ class MastodonService:
         token = credentials.get("mastodon_token")
         if not re.fullmatch("[!-~]+", token):
             raise SetupError("mastodon_token holds a space or an accent. Run `rhapsode login mastodon`.")
-        self._wire = Wire(self.name, server, timeout, secrets=[token], post_path="/api/v1/statuses")
-        self._client = new_client(self._wire)
+        self._http = ServiceSession(self.name, server, timeout, secrets=[token], post_path="/api/v1/statuses")
+        self._client = new_client(self._http)
         self._client.access_token = token  # The constructor would read a file of that name.
         self._account: Account | None = None
         self._limit: lengths.Limit | None = None
 
     def account(self) -> Account:
         def read(me: Any) -> Account:
-            name = f"@{me.get('username') or me.get('acct') or me['id']}@{self._wire.host}"
-            return Account(f"mastodon:{self._wire.host}:{me['id']}", name, bool(me.get("bot")))
+            name = f"@{me.get('username') or me.get('acct') or me['id']}@{self._http.host}"
+            return Account(f"mastodon:{self._http.host}:{me['id']}", name, bool(me.get("bot")))
 
-        self._account = self._account or self._wire.call(self._client.account_verify_credentials, read)
+        self._account = self._account or self._http.call(self._client.account_verify_credentials, read)
         return self._account
 
     def limit(self) -> lengths.Limit:
@@ -85,7 +85,7 @@ class MastodonService:
 
     def rules(self) -> list[str]:
         rules = self._if_offered(self._client.instance_rules, lambda rules: [rule["text"] for rule in rules])
-        return [f"{self._wire.host}: {self._wire.clean(str(rule))}" for rule in rules or []] + [_ADVICE]
+        return [f"{self._http.host}: {self._http.clean(str(rule))}" for rule in rules or []] + [_ADVICE]
 
     def new_key(self) -> str:
         return str(uuid.uuid4())
@@ -100,16 +100,16 @@ class MastodonService:
             idempotency_key=key,
         )
         try:
-            return self._wire.call(action, _receipt, sending=True)
+            return self._http.call(action, _receipt, sending=True)
         except TryLater:
-            if post.reply_to and self._wire.answered(404):
+            if post.reply_to and self._http.answered(404):
                 raise Refused("The post that this answers has been deleted.") from None
             raise
 
     def find(self, post: Post, key: str, attempted: datetime, known: Container[str] = ()) -> Receipt | None:
         own = partial(self._client.account_statuses, self.account().id.rpartition(":")[2])
-        pages = self._pages(own, _shown)
-        return _lookup.search(pages, post.text, lambda: self._wire.server_time(attempted), known)
+        pages = self._pages(own, _fetched_post)
+        return lookup.search(pages, post.text, lambda: self._http.server_time(attempted), known)
 
     def mentions(self, cursor: str) -> Inbox:
         fetch = partial(self._client.notifications, types=["mention"])
@@ -135,11 +135,11 @@ class MastodonService:
             return {str(item["id"]): read(item) for item in items}
 
         oldest = None
-        while page := self._wire.call(partial(fetch, max_id=oldest, limit=_PAGE), read_page):
+        while page := self._http.call(partial(fetch, max_id=oldest, limit=_PAGE), read_page):
             if next(reversed(page)) == oldest:  # The same page again.
-                more = self._wire.response is not None and self._wire.response.has_next_page
+                more = self._http.response is not None and self._http.response.has_next_page
                 if more or len(page) in _FULL_PAGES:
-                    raise TryLater(f"{self._wire.host} will not show more than its first page.")
+                    raise TryLater(f"{self._http.host} will not show more than its first page.")
                 return
             oldest = next(reversed(page))
             yield list(page.values())
@@ -147,7 +147,7 @@ class MastodonService:
     def _notification(self, item: Any) -> tuple[str, Mention | None]:
         # Old servers ignore `types`, and a deleted post leaves its notification behind.
         is_mention = item.get("type") == "mention" and item.get("status")
-        return str(item["id"]), _mention(item["status"], self._wire.host) if is_mention else None
+        return str(item["id"]), _mention(item["status"], self._http.host) if is_mention else None
 
     def _rooted(self, mention: Mention) -> Mention:
         if mention.thread == mention.id:
@@ -159,9 +159,9 @@ class MastodonService:
     def _if_offered(self, action: Callable[[], object], read: Callable[[Any], T]) -> T | None:
         """None where the server lacks the call, keeps it from us, or answers it with its home page."""
         try:
-            return self._wire.call(action, read)
+            return self._http.call(action, read)
         except (TryLater, NeedsOwner):
-            if self._wire.answered(200, 204, 400, 401, 403, 404, 405, 410, 422, 501):
+            if self._http.answered(200, 204, 400, 401, 403, 404, 405, 410, 422, 501):
                 return None
             raise
 
@@ -186,9 +186,9 @@ def _receipt(status: Any) -> Receipt:
     return Receipt(str(status["id"]), str(status.get("url") or status.get("uri") or ""))
 
 
-def _shown(status: Any) -> _lookup.Shown:
+def _fetched_post(status: Any) -> lookup.FetchedPost:
     text = "" if status.get("reblog") else _plain(status["content"])
-    return _lookup.Shown(_receipt(status), text, time_of(status))
+    return lookup.FetchedPost(_receipt(status), text, time_of(status))
 
 
 def _plain(html: str) -> str:
@@ -217,24 +217,24 @@ def _mention(status: Any, host: str) -> Mention:
 def _login(ask: Ask, credentials: Credentials, timeout: timedelta) -> dict[str, str]:
     server = server_address(ask("The bot's server, such as example.social"), "The server")
     token = ask("Paste an access token, or press Enter to log in with a browser", secret=True, optional=True)
-    token = token or _authorise(Wire("mastodon", server, timeout), ask)
+    token = token or _authorise(ServiceSession("mastodon", server, timeout), ask)
     return {"mastodon_server": server, "mastodon_token": token}
 
 
-def _authorise(wire: Wire, ask: Ask) -> str:
+def _authorise(http: ServiceSession, ask: Ask) -> str:
     register = partial(
-        new_client(wire).create_app, "Rhapsode", _SCOPES, api_base_url=wire.server, session=wire
+        new_client(http).create_app, "Rhapsode", _SCOPES, api_base_url=http.server, session=http
     )
-    keys = wire.call(register, lambda app: {key: str(app[key]) for key in ("client_id", "client_secret")})
-    client = new_client(wire, **keys)
+    keys = http.call(register, lambda app: {key: str(app[key]) for key in ("client_id", "client_secret")})
+    client = new_client(http, **keys)
     address = client.auth_request_url(scopes=_SCOPES, force_login=True, skip_server_info=True)
     address = address.replace("&state=None&lang=None", "")  # The library spells out what it was not given.
     say(f"Open this page, sign in as the bot and authorise it:\n{address}")
     code = ask("The code that it shows", secret=True)
-    wire.secrets.update((code, keys["client_secret"]))
-    # The wire itself allows http for loopback only.
+    http.secrets.update((code, keys["client_secret"]))
+    # ServiceSession itself allows http for loopback only.
     exchange = partial(client.log_in, code=code, scopes=_SCOPES, allow_http=True)
-    return wire.call(exchange, lambda grant: str(grant["access_token"]))
+    return http.call(exchange, lambda grant: str(grant["access_token"]))
 
 
-PROVIDER = Provider(("mastodon_server", "mastodon_token"), lengths.MASTODON, MastodonService, _login)
+PROVIDER = Provider(("mastodon_server", "mastodon_token"), MastodonService, _login)

@@ -15,8 +15,8 @@ from rhapsode.text.markup import page_text, post_text
 from rhapsode.text.normalising import normalise
 from rhapsode_bot.services.base import NeedsOwner, TryLater, says_nobot
 from rhapsode_bot.services.bluesky import new_transport
+from rhapsode_bot.services.http.session import ServiceSession, server_address
 from rhapsode_bot.services.mastodon import new_client
-from rhapsode_bot.services.http.session import Wire, server_address
 from rhapsode_corpora import privacy
 from rhapsode_corpora.cleaning.posts import GAP, clean_post
 
@@ -49,34 +49,36 @@ class Timeline:
 def open_timeline(handle: str, server: str | None) -> Timeline:
     handle = handle.strip()
     if found := _MASTODON_HANDLE.fullmatch(handle) or _MASTODON_PROFILE.fullmatch(handle):
-        return _mastodon(found["user"], _wire("mastodon", server or found["host"]))
+        return _mastodon(found["user"], _new_session("mastodon", server or found["host"]))
     if found := _BLUESKY.fullmatch(handle):
-        return _bluesky(found["user"], _wire("bluesky", server or "public.api.bsky.app"))
+        return _bluesky(found["user"], _new_session("bluesky", server or "public.api.bsky.app"))
     raise UsageError(
         f"'{handle}' is no handle. Write @you@example.social, you.bsky.social or a profile's address."
     )
 
 
-def _wire(service: str, server: str) -> Wire:
-    return Wire(service, server_address(server, "The server"), _TIMEOUT)
+def _new_session(service: str, server: str) -> ServiceSession:
+    return ServiceSession(service, server_address(server, "The server"), _TIMEOUT)
 
 
-def _ask(wire: Wire, action: Callable[[], object], read: Callable[[Any], T], waits: int = _WAITS) -> T:
+def _ask(
+    http: ServiceSession, action: Callable[[], object], read: Callable[[Any], T], waits: int = _WAITS
+) -> T:
     try:
-        return wire.call(action, read)
+        return http.call(action, read)
     except NeedsOwner:
         fault = "has moved, or shows no posts without a login"
-        raise CorpusError(f"{wire.host} {fault}. Give your profile's address, or use your archive.") from None
+        raise CorpusError(f"{http.host} {fault}. Give your profile's address, or use your archive.") from None
     except TryLater as error:
-        if wire.answered(400, 404, 410):
+        if http.answered(400, 404, 410):
             raise CorpusError(f"{error} Check the handle, or give your profile's address.") from None
         wait = error.retry_at - datetime.now(UTC) if error.retry_at else None
         if wait is None or wait > _LONGEST_WAIT or not waits:
             raise
     seconds = max(0.0, wait.total_seconds())
-    say(f"Waiting {seconds:.0f} s for the rate limit of {wire.host}.")
+    say(f"Waiting {seconds:.0f} s for the rate limit of {http.host}.")
     time.sleep(seconds)
-    return _ask(wire, action, read, waits - 1)
+    return _ask(http, action, read, waits - 1)
 
 
 def _check_consent(author: str, profile: str) -> None:
@@ -89,20 +91,20 @@ def _record(number: str, moment: str, author: str, visibility: str, text: str) -
     return {"id": number, "created_at": moment, "author": author, "visibility": visibility, "text": text}
 
 
-def _mastodon(user: str, wire: Wire) -> Timeline:
-    client = new_client(wire)
+def _mastodon(user: str, http: ServiceSession) -> Timeline:
+    client = new_client(http)
 
     def read_account(account: Any) -> tuple[str, str, str]:
         fields = (f"{entry['name']} {entry['value']}" for entry in account.get("fields") or ())
         profile = " ".join((account.get("note") or "", account.get("display_name") or "", *fields))
-        return str(account["id"]), f"{account['username']}@{wire.host}", page_text(profile, "The profile")
+        return str(account["id"]), f"{account['username']}@{http.host}", page_text(profile, "The profile")
 
-    number, author, profile = _ask(wire, partial(client.account_lookup, user), read_account)
+    number, author, profile = _ask(http, partial(client.account_lookup, user), read_account)
     _check_consent(author, profile)
 
     def page(cursor: str) -> Page:
         fetch = partial(client.account_statuses, number, max_id=cursor or None, limit=40)
-        return _ask(wire, fetch, partial(_mastodon_page, author))
+        return _ask(http, fetch, partial(_mastodon_page, author))
 
     return Timeline(author, page)
 
@@ -121,10 +123,10 @@ def _mastodon_page(author: str, statuses: Any) -> Page:
     return page
 
 
-def _bluesky(user: str, wire: Wire) -> Timeline:
+def _bluesky(user: str, http: ServiceSession) -> Timeline:
     from atproto import Client, Request
 
-    api = Client(wire.server, request=Request(transport=new_transport(wire))).app.bsky
+    api = Client(http.server, request=Request(transport=new_transport(http))).app.bsky
 
     def read_profile(profile: Any) -> tuple[str, str, str, list[str]]:
         words = f"{profile.get('description') or ''} {profile.get('displayName') or ''}"
@@ -135,7 +137,7 @@ def _bluesky(user: str, wire: Wire) -> Timeline:
             [label["val"] for label in profile.get("labels") or ()],
         )
 
-    did, author, profile, labels = _ask(wire, partial(api.actor.get_profile, {"actor": user}), read_profile)
+    did, author, profile, labels = _ask(http, partial(api.actor.get_profile, {"actor": user}), read_profile)
     _check_consent(author, profile)
     if "!no-unauthenticated" in labels:
         raise CorpusError(
@@ -144,7 +146,7 @@ def _bluesky(user: str, wire: Wire) -> Timeline:
 
     def page(cursor: str) -> Page:
         fetch = partial(api.feed.get_author_feed, {"actor": did, "cursor": cursor or None, "limit": 100})
-        return _ask(wire, fetch, partial(_bluesky_page, did, author))
+        return _ask(http, fetch, partial(_bluesky_page, did, author))
 
     return Timeline(author, page)
 

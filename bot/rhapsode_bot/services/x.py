@@ -12,8 +12,7 @@ from urllib.parse import parse_qsl, urlencode
 from rhapsode.console import say
 from rhapsode_bot import lengths
 from rhapsode_bot.credentials import Credentials
-from rhapsode_bot.services import lookup as _lookup
-from rhapsode_bot.services.http.responses import Response, time_of
+from rhapsode_bot.services import lookup as lookup
 from rhapsode_bot.services.base import (
     Account,
     Ask,
@@ -26,7 +25,8 @@ from rhapsode_bot.services.base import (
     Refused,
     ServiceError,
 )
-from rhapsode_bot.services.http.session import Wire, server_address
+from rhapsode_bot.services.http.responses import Response, time_of
+from rhapsode_bot.services.http.session import ServiceSession, server_address
 
 _KEYS = ("consumer_key", "consumer_secret", "access_token", "access_token_secret")
 _HOST = "https://api.twitter.com"  # Fixed in tweepy.
@@ -42,22 +42,22 @@ class XService:
         import tweepy
 
         keys = {key: credentials.get(key) for key in _KEYS}
-        self._wire = _wire(credentials, timeout)
-        self._wire.secrets.update(keys.values())
+        self._http = _new_session(credentials, timeout)
+        self._http.secrets.update(keys.values())
         self._client = tweepy.Client(**keys, return_type=dict)
-        self._client.session = self._wire
+        self._client.session = self._http
         self._account: Account | None = None
 
     def account(self) -> Account:
         def read(me: Any) -> Account:
-            user, response = me["data"], self._wire.response
+            user, response = me["data"], self._http.response
             return Account(
-                f"x:{self._wire.host}:{user['id']}",
+                f"x:{self._http.host}:{user['id']}",
                 f"@{user.get('username') or user['id']}",
                 read_only=bool(response and response.read_only),
             )
 
-        self._account = self._account or self._wire.call(self._client.get_me, read)
+        self._account = self._account or self._http.call(self._client.get_me, read)
         return self._account
 
     def limit(self) -> lengths.Limit:
@@ -75,15 +75,15 @@ class XService:
 
     def send(self, post: Post, key: str) -> Receipt:
         action = partial(self._client.create_tweet, text=post.text, user_auth=True)
-        return self._wire.call(action, lambda response: _receipt(response["data"]), sending=True)
+        return self._http.call(action, lambda response: _receipt(response["data"]), sending=True)
 
     def find(self, post: Post, key: str, attempted: datetime, known: Container[str] = ()) -> Receipt | None:
-        return _lookup.search(self._pages(), post.text, lambda: self._wire.server_time(attempted), known)
+        return lookup.search(self._pages(), post.text, lambda: self._http.server_time(attempted), known)
 
     def mentions(self, cursor: str) -> Inbox:
         raise NeedsOwner("X must approve a bot that generates replies, so Rhapsode does not reply there.")
 
-    def _pages(self) -> Iterator[list[_lookup.Shown]]:
+    def _pages(self) -> Iterator[list[lookup.FetchedPost]]:
         own = partial(
             self._client.get_users_tweets,
             self.account().id.rpartition(":")[2],
@@ -93,15 +93,15 @@ class XService:
         )
         token = None
         while True:
-            page, token = self._wire.call(partial(own, pagination_token=token), _page)
+            page, token = self._http.call(partial(own, pagination_token=token), _page)
             yield page
             if not token:
                 return
 
 
-def _wire(credentials: Credentials, timeout: timedelta) -> Wire:
+def _new_session(credentials: Credentials, timeout: timedelta) -> ServiceSession:
     server = server_address(credentials.get("x_server") or _HOST, "x_server")
-    return Wire("x", server, timeout, post_path="/2/tweets", instead_of=_HOST, special=_special)
+    return ServiceSession("x", server, timeout, post_path="/2/tweets", instead_of=_HOST, special=_special)
 
 
 def _special(response: Response) -> type[ServiceError] | None:
@@ -117,18 +117,20 @@ def _receipt(tweet: Any) -> Receipt:
     return Receipt(str(tweet["id"]), f"https://x.com/i/status/{tweet['id']}")
 
 
-def _page(response: Any) -> tuple[list[_lookup.Shown], str | None]:
+def _page(response: Any) -> tuple[list[lookup.FetchedPost], str | None]:
     # An empty timeline has `meta` and no `data`. A failure may be a 200 that has `errors`.
     if response.get("errors") or not ("meta" in response or "data" in response):
         raise ValueError
-    return [_shown(tweet) for tweet in response.get("data") or []], response.get("meta", {}).get("next_token")
+    return [_fetched_post(tweet) for tweet in response.get("data") or []], response.get("meta", {}).get(
+        "next_token"
+    )
 
 
-def _shown(tweet: Any) -> _lookup.Shown:
+def _fetched_post(tweet: Any) -> lookup.FetchedPost:
     text = html.unescape(tweet["text"])
     for link in (tweet.get("entities") or {}).get("urls", []):
         text = text.replace(link["url"], link.get("expanded_url") or link["url"])
-    return _lookup.Shown(_receipt(tweet), text, time_of(tweet))
+    return lookup.FetchedPost(_receipt(tweet), text, time_of(tweet))
 
 
 def _login(ask: Ask, credentials: Credentials, timeout: timedelta) -> dict[str, str]:
@@ -138,30 +140,30 @@ def _login(ask: Ask, credentials: Credentials, timeout: timedelta) -> dict[str, 
     if token:
         user = token, ask("Access token secret", secret=True)
     else:
-        user = _authorise(_wire(credentials, timeout), app, ask)
+        user = _authorise(_new_session(credentials, timeout), app, ask)
     return dict(zip(_KEYS, (*app, *user), strict=True))
 
 
-def _authorise(wire: Wire, app: tuple[str, str], ask: Ask) -> tuple[str, str]:
+def _authorise(http: ServiceSession, app: tuple[str, str], ask: Ask) -> tuple[str, str]:
     """The PIN flow, for a bot whose account is not the one that owns the app.
 
-    tweepy's own has no time-out and a fixed host, so the signer that it uses is put on our wire.
+    tweepy's own has no time-out and a fixed host, so the signer that it uses is used with our session.
     """
     from tweepy.auth import OAuth1
 
     def exchange(step: str, *token: str, **extra: str) -> tuple[str, str]:
-        wire.secrets.update((*app, *token))
+        http.secrets.update((*app, *token))
         grant: dict[str, str] = {}
-        post = partial(wire.post, f"{_HOST}/oauth/{step}", auth=OAuth1(*app, *token, **extra))
-        return wire.call(
+        post = partial(http.post, f"{_HOST}/oauth/{step}", auth=OAuth1(*app, *token, **extra))
+        return http.call(
             lambda: grant.update(parse_qsl(post().text)),
             lambda _: (grant["oauth_token"], grant["oauth_token_secret"]),
         )
 
     request = exchange("request_token", callback_uri="oob")
-    address = f"{wire.server}/oauth/authorize?{urlencode({'oauth_token': request[0]})}"
+    address = f"{http.server}/oauth/authorize?{urlencode({'oauth_token': request[0]})}"
     say(f"Open this page, sign in as the bot and authorise it:\n{address}")
     return exchange("access_token", *request, verifier=ask("The PIN that it shows"))
 
 
-PROVIDER = Provider(_KEYS, lengths.X, XService, _login, dollars_a_post=0.015, dollars_with_link=0.20)
+PROVIDER = Provider(_KEYS, XService, _login, dollars_a_post=0.015, dollars_with_link=0.20)

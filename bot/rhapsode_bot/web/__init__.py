@@ -1,1 +1,1 @@
-"""The web page. It reads forms and shows results; the desk, the pruner and the guards decide."""
+"""The web page. It reads forms and shows results; the queue, the pruner and the guards decide."""

@@ -8,21 +8,21 @@ from werkzeug.exceptions import HTTPException
 from rhapsode.errors import RhapsodeError
 from rhapsode.verse.lexicon import can_rhyme
 from rhapsode_bot.web import access, filters, playground, queue, reports
-from rhapsode_bot.web.context import Studio
+from rhapsode_bot.web.context import WebContext
 
-LARGEST_REQUEST = 256 * 1024  # Bytes: the desk's longest text, in any script, as a form encodes it.
+LARGEST_REQUEST = 256 * 1024  # Bytes: the queue's longest text, in any script, as a form encodes it.
 _REFUSALS = {
     413: f"That request is over {LARGEST_REQUEST // 1024} KB. Send a shorter text.",
     500: "Something went wrong. The terminal that runs `rhapsode web` has the details.",
 }
 
 
-def create_app(studio: Studio, token: str) -> Flask:
+def create_app(context: WebContext, token: str) -> Flask:
     app = Flask(__name__)
-    app.extensions["studio"] = studio
+    app.extensions["context"] = context
     app.config["MAX_CONTENT_LENGTH"] = LARGEST_REQUEST
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.globals |= {"has_desk": studio.desk is not None, "can_rhyme": can_rhyme}
+    app.jinja_env.globals |= {"has_queue": context.queue is not None, "can_rhyme": can_rhyme}
     app.jinja_env.filters |= filters.FILTERS
     access.protect(app, token)
     shared = Blueprint("report", "rhapsode.report", "static", "/report", "templates")

@@ -1,4 +1,4 @@
-"""What the page works with: the models, and the desk if there are bots."""
+"""What the page works with: the models, and the queue if there are bots."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -12,20 +12,21 @@ from rhapsode.errors import RhapsodeError, UsageError
 from rhapsode.model import Model
 from rhapsode.modelfile import model_path
 from rhapsode.report.contents import named, repetition_of_text
-from rhapsode_bot import services
+from rhapsode.sampling.options import SamplingOptions
+from rhapsode_bot.bots.generate import model_at
+from rhapsode_bot.bots.queue import PostQueue
+from rhapsode_bot.compose.preview import make_preview
 from rhapsode_bot.config import BotConfig
-from rhapsode_bot.bots.queue import Desk
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.lengths import Limit
-from rhapsode_bot.bots.generate import model_at
-from rhapsode_bot.compose.preview import try_out
+from rhapsode_bot.services import usual_limits
 
 
 @dataclass(frozen=True)
-class Shelf:
+class LoadedModels:
     models: dict[str, Model]
     troubles: dict[str, str]  # Why each of the others cannot be opened.
-    bots: dict[str, BotConfig]  # The first bot that speaks with each model.
+    bots: dict[str, BotConfig]  # The first bot that uses each model.
 
     def model(self, name: str) -> Model:
         if name not in self.models:
@@ -34,31 +35,31 @@ class Shelf:
 
 
 @dataclass(frozen=True)
-class Studio:
+class WebContext:
     given: Sequence[Path]  # The models on the command line.
-    desk: Desk | None
+    queue: PostQueue | None
 
     @property
     def bots(self) -> Mapping[str, BotConfig]:
-        return self.desk.config.bots if self.desk else {}
+        return self.queue.config.bots if self.queue else {}
 
-    def shelf(self) -> Shelf:
+    def load_models(self) -> LoadedModels:
         """The models as their files are now. Each is read again only when its file changes."""
-        shelf, bots = Shelf({}, {}, {}), self.bots.values()
+        loaded, bots = LoadedModels({}, {}, {}), self.bots.values()
         for name, path in named([*self.given, *(bot.model for bot in bots)]).items():
             try:
-                shelf.models[name] = model_at(path).get()
+                loaded.models[name] = model_at(path).get()
             except RhapsodeError as error:
-                shelf.troubles[name] = str(error)
+                loaded.troubles[name] = str(error)
             for bot in bots:
                 if model_path(bot.model).resolve() == model_path(path).resolve():
-                    shelf.bots.setdefault(name, bot)
-        return shelf
+                    loaded.bots.setdefault(name, bot)
+        return loaded
 
     def rules(self, bot: str | None) -> tuple[list[Limit], Guards]:
         """What a post has to meet. With no bot to go by, it has to fit every service."""
-        if self.desk and self.bots:
-            return self.desk.limits(bot), self.desk.guards(bot)
+        if self.queue and self.bots:
+            return self.queue.limits(bot), self.queue.guards(bot)
         return usual_limits(), Guards()
 
     def warm_up(self) -> None:
@@ -67,22 +68,20 @@ class Studio:
             model_at(path).get()
         for bot in self.bots:
             self.rules(bot)
-        for model in self.shelf().models.values():
-            trial = try_out(model, usual_limits(), Guards(), prompt="Amen, amen.\n", length=20)
-            repetition_of_text(trial.sample)
+        for model in self.load_models().models.values():
+            preview = make_preview(
+                model, usual_limits(), Guards(), "Amen, amen.\n", SamplingOptions(length=20)
+            )
+            repetition_of_text(preview.sample)
             with suppress(RhapsodeError):
-                model.sample(rhyme="AA")
+                model.generate("", 1, SamplingOptions(rhyme="AA"))
 
 
-def usual_limits() -> list[Limit]:
-    return [services.provider(name).limit for name in services.names()]
+def current_context() -> WebContext:
+    return cast(WebContext, current_app.extensions["context"])
 
 
-def current_studio() -> Studio:
-    return cast(Studio, current_app.extensions["studio"])
-
-
-def current_desk() -> Desk:
-    return current_studio().desk or abort(
+def current_queue() -> PostQueue:
+    return current_context().queue or abort(
         404, "There is no bot here. Run `rhapsode init`, then start `rhapsode web` again."
     )

@@ -1,8 +1,8 @@
-"""The playground: a seed in, a sample and its best part out."""
+"""The playground: a prompt in, a sample and its best part out."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from flask import Blueprint, render_template, request
@@ -10,96 +10,86 @@ from flask import Blueprint, render_template, request
 from rhapsode.errors import UsageError
 from rhapsode.report.contents import repetition_of_corpus, repetition_of_text
 from rhapsode.sampling.form import MOST_SYLLABLES
+from rhapsode.sampling.options import HIGHEST_TEMPERATURE, SamplingOptions
 from rhapsode.text.normalising import normalise
+from rhapsode_bot.compose.preview import make_preview
 from rhapsode_bot.config import BotConfig
-from rhapsode_bot.web.context import Shelf, current_studio, usual_limits
-from rhapsode_bot.compose.preview import try_out
+from rhapsode_bot.services import usual_limits
+from rhapsode_bot.web.context import LoadedModels, current_context
 
-LONGEST_SEED = 1000  # Characters.
-BOUNDS = {"temperature": (0, 5), "length": (1, 2000), "syllables": (0, MOST_SYLLABLES)}
+LONGEST_PROMPT = 1000  # Characters.
+# The ranges of the form's number fields. Only the length has a tighter one here, since a person is waiting.
+BOUNDS = {"temperature": (0, HIGHEST_TEMPERATURE), "length": (1, 2000), "syllables": (0, MOST_SYLLABLES)}
+_DEFAULT_OPTIONS = SamplingOptions(length=500)
 
 pages = Blueprint("playground", __name__)
 
 
 @dataclass(frozen=True)
-class Wish:
-    """The form."""
-
+class PlaygroundForm:
     model: str
     bot: str = ""
-    seed: str = ""
-    temperature: float = 0.7
-    length: int = 500
-    rhyme: str = ""
-    syllables: int = 0
+    prompt: str = ""  # The page calls it the seed, as seeds.txt does.
+    options: SamplingOptions = _DEFAULT_OPTIONS
 
     @classmethod
-    def usual(cls, model: str, bot: BotConfig | None) -> Self:
+    def default(cls, model: str, bot: BotConfig | None) -> Self:
         if bot is None:
             return cls(model)
-        return cls(model, bot.name, temperature=bot.temperature, rhyme=bot.rhyme, syllables=bot.syllables)
+        return cls(model, bot.name, options=replace(bot.sampling, length=_DEFAULT_OPTIONS.length))
 
     @classmethod
-    def read(cls, form: Mapping[str, str]) -> Self:
-        seed, rhyme = normalise(form.get("seed", "")), form.get("rhyme", "").strip().upper()
-        if len(seed) > LONGEST_SEED:
-            raise UsageError(f"The seed has {len(seed):,} characters. Shorten it to {LONGEST_SEED:,}.")
-        return cls(
-            model=form.get("model", ""),
-            bot=form.get("bot", ""),
-            seed=seed,
-            temperature=_number(form, "temperature", cls.temperature),
-            length=int(_number(form, "length", cls.length)),
-            rhyme=rhyme,
-            syllables=int(_number(form, "syllables", cls.syllables)),
+    def read(cls, fields: Mapping[str, str]) -> Self:
+        prompt = normalise(fields.get("seed", ""))
+        if len(prompt) > LONGEST_PROMPT:
+            raise UsageError(f"The seed has {len(prompt):,} characters. Shorten it to {LONGEST_PROMPT:,}.")
+        options = SamplingOptions(
+            temperature=_number(fields, "temperature"),
+            length=int(_number(fields, "length")),
+            rhyme=fields.get("rhyme", "").strip().upper(),
+            syllables=int(_number(fields, "syllables")),
         )
+        return cls(fields.get("model", ""), fields.get("bot", ""), prompt, options)
 
 
 @pages.get("/")
 def blank() -> str:
-    shelf = current_studio().shelf()
-    name = next(iter(shelf.models), "")
-    return _page(shelf, Wish.usual(name, shelf.bots.get(name)), trial=None)
+    loaded = current_context().load_models()
+    name = next(iter(loaded.models), "")
+    return _page(loaded, PlaygroundForm.default(name, loaded.bots.get(name)), preview=None)
 
 
 @pages.post("/")
 def sample() -> str:
-    studio, wish = current_studio(), Wish.read(request.form)
-    shelf, (limits, guards) = studio.shelf(), studio.rules(wish.bot)
-    model = shelf.model(wish.model)
-    trial = try_out(
-        model,
-        limits,
-        guards,
-        prompt=wish.seed,
-        length=wish.length,
-        temperature=wish.temperature,
-        rhyme=wish.rhyme,
-        syllables=wish.syllables,
-    )
+    context = current_context()
+    form = PlaygroundForm.read(request.form)
+    loaded = context.load_models()
+    limits, guards = context.rules(form.bot)
+    model = loaded.model(form.model)
+    preview = make_preview(model, limits, guards, form.prompt, form.options)
     return _page(
-        shelf,
-        wish,
-        trial=trial,
+        loaded,
+        form,
+        preview=preview,
         limits=limits,
         other_limits=[each for each in usual_limits() if each.name not in {limit.name for limit in limits}],
-        unreadable=model.unreadable(wish.seed)[:12],
-        repetition=repetition_of_text(trial.sample),
+        unreadable=model.unreadable(form.prompt)[:12],
+        repetition=repetition_of_text(preview.sample),
         corpus=repetition_of_corpus(model),
     )
 
 
-def _page(shelf: Shelf, wish: Wish, **result: object) -> str:
-    usual = {name: Wish.usual(name, shelf.bots.get(name)) for name in shelf.models}
-    bots = current_studio().bots
+def _page(loaded: LoadedModels, form: PlaygroundForm, **result: object) -> str:
+    defaults = {name: PlaygroundForm.default(name, loaded.bots.get(name)) for name in loaded.models}
+    bots = current_context().bots
     return render_template(
-        "playground.html", shelf=shelf, wish=wish, usual=usual, bots=bots, bounds=BOUNDS, **result
+        "playground.html", loaded=loaded, form=form, defaults=defaults, bots=bots, bounds=BOUNDS, **result
     )
 
 
-def _number(form: Mapping[str, str], name: str, default: float) -> float:
+def _number(fields: Mapping[str, str], name: str) -> float:
     try:
-        value = float(form.get(name) or default)
+        value = float(fields.get(name) or getattr(_DEFAULT_OPTIONS, name))
     except ValueError:
         value = math.nan
     low, high = BOUNDS[name]

@@ -3,26 +3,26 @@
 from flask import Blueprint, render_template
 
 from rhapsode.report.contents import compare
-from rhapsode_bot.bots.health import examine
-from rhapsode_bot.web.context import current_desk, current_studio
+from rhapsode_bot.bots.health import check_health
+from rhapsode_bot.web.context import current_context, current_queue
 
 pages = Blueprint("reports", __name__)
 
 
 @pages.get("/status")
 def status() -> str:
-    desk = current_desk()
-    config = desk.config
+    queue = current_queue()
+    config = queue.config
     return render_template(
         "status.html",
-        health=examine(config, desk.ledger),
-        history=desk.history(),
+        health=check_health(config, queue.ledger),
+        history=queue.history(),
         bots=config.bots,
-        now=desk.ledger.clock.now(),
+        now=queue.ledger.clock.now(),
     )
 
 
 @pages.get("/models")
 def models() -> str:
-    shelf = current_studio().shelf()
-    return render_template("models.html", shelf=shelf, comparison=shelf.models and compare(shelf.models))
+    loaded = current_context().load_models()
+    return render_template("models.html", loaded=loaded, comparison=loaded.models and compare(loaded.models))

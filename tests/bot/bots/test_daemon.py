@@ -10,8 +10,7 @@ import pytest
 from apscheduler.executors.debug import DebugExecutor
 
 from bots import process, stage_fixture, wait_for, write_config  # noqa: F401
-from rhapsode_bot.bots import daemon
-from rhapsode_bot.bots import workers
+from rhapsode_bot.bots import daemon, workers
 from rhapsode_bot.ledger import LedgerError
 from servers import Fault, write_credentials
 
@@ -58,10 +57,10 @@ def running(stage, mastodon, caplog):
     stop = threading.Event()
     thread = threading.Thread(
         target=daemon.run,
-        args=(stage.desk.config, stage.ledger, lambda seconds: not stop.wait(seconds / 100)),
+        args=(stage.queue.config, stage.ledger, lambda seconds: not stop.wait(seconds / 100)),
     )
     thread.start()
-    wait_for(lambda: len(stage.desk.waiting()) == 5)
+    wait_for(lambda: len(stage.queue.waiting()) == 5)
     yield stage
     stop.set()
     thread.join()
@@ -69,10 +68,10 @@ def running(stage, mastodon, caplog):
 
 def test_an_idle_daemon_notices_the_queue_and_a_wake_from_sleep(running, cli, mastodon, caplog):
     cli("queue", "approve", 1, 2)
-    wait_for(lambda: len(running.desk.waiting()) == 7, seconds=50)  # Before its own alarm would ring.
+    wait_for(lambda: len(running.queue.waiting()) == 7, seconds=50)  # Before its own alarm would ring.
     running.clock.wall += 50 * 3600
     wait_for(lambda: " sent (" in caplog.text, seconds=50)
-    assert mastodon.texts == [running.desk.get(1).text]
+    assert mastodon.texts == [running.queue.get(1).text]
     assert "The clock jumped by +180000 s" in caplog.text
 
 
@@ -81,13 +80,13 @@ def test_a_changed_config_is_taken_up_and_a_broken_one_is_not(running, mastodon,
     wait_for(lambda: "The old config stays in use" in caplog.text)
     write_config(running.folder, bots=("other",), post_to=["mastodon"])
     wait_for(lambda: mastodon.posts)
-    assert running.desk.history()[0].bot == "other"
+    assert running.queue.history()[0].bot == "other"
 
 
 def test_no_error_ends_a_thread_or_puts_foreign_words_in_the_log(monkeypatch, caplog):
     monkeypatch.setattr(workers, "_AFTER_TROUBLE", 0.01)
     errors = [LedgerError("The disk is full."), LedgerError("The disk is full."), ValueError("Bearer s3cret")]
-    finished, crew = threading.Event(), workers.Crew()
+    finished, threads = threading.Event(), workers.Workers()
 
     def step():
         if errors:
@@ -95,9 +94,9 @@ def test_no_error_ends_a_thread_or_puts_foreign_words_in_the_log(monkeypatch, ca
         finished.set()
         return 60
 
-    crew.hire([step])
+    threads.start([step])
     assert finished.wait(120)
-    crew.dismiss()
+    threads.stop()
     first, second = (record.message for record in caplog.records if record.levelname == "ERROR")
     assert (first, "ValueError" in second, "s3cret" in second) == ("The disk is full.", True, False)
 
@@ -111,8 +110,8 @@ def test_stopping_while_an_alarm_rings_raises_nothing(monkeypatch):
 
     monkeypatch.setattr(DebugExecutor, "submit_job", ring_slowly)
     monkeypatch.setattr(threading, "excepthook", lambda hook: errors.append(hook.exc_value))
-    crew = workers.Crew()
-    crew.hire([lambda: 0.01])
+    threads = workers.Workers()
+    threads.start([lambda: 0.01])
     assert ringing.wait(120)
-    crew.dismiss()
+    threads.stop()
     assert errors == []

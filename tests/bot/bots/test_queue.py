@@ -8,7 +8,7 @@ import pytest
 from bots import HOUR, HandClock, script_models, write_config
 from rhapsode.errors import UsageError
 from rhapsode.text.fingerprints import Fingerprints
-from rhapsode_bot.bots.queue import open_desk
+from rhapsode_bot.bots.queue import open_queue
 from rhapsode_bot.ledger import database
 from servers import Fault, write_credentials
 
@@ -89,13 +89,13 @@ def test_a_repeat_is_refused_until_the_first_is_rejected(cli):
 def test_a_models_text_meets_every_guard_even_when_a_person_queues_it(folder):
     verse = "In the beginning was nothing much at all to speak of here."
     corpus = Fingerprints.of([verse])
-    with open_desk(folder) as desk:
+    with open_queue(folder) as queue:
         with pytest.raises(UsageError, match="mentions someone"):
-            desk.add("Hello, @ann.", corpus=corpus)
+            queue.add("Hello, @ann.", corpus=corpus)
         with pytest.raises(UsageError, match="copies the corpus"):
-            desk.add(verse, corpus=corpus)
-        assert desk.add("Something new.", corpus=corpus).generated
-        assert not desk.add(verse).generated and not desk.add("Hello, @ann.").generated
+            queue.add(verse, corpus=corpus)
+        assert queue.add("Something new.", corpus=corpus).generated
+        assert not queue.add(verse).generated and not queue.add("Hello, @ann.").generated
 
 
 def test_review_from_the_command_line(cli, folder, mastodon, clock):

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import pytest
 
 from bots import DAY, HOUR, stage_fixture  # noqa: F401
-from rhapsode_bot.bots import generate as voice
-from rhapsode_bot.clock import moment
+from rhapsode_bot.bots.generate import model_at
 from rhapsode_bot.bots.replies import echoes, says_stop
-from rhapsode_bot.services.http import session as wire
+from rhapsode_bot.clock import moment
+from rhapsode_bot.services.http import session
 from servers import Answer, Fault
 
 SOON = 200  # Seconds: a reading of the mentions, and the account's pause.
@@ -34,7 +34,7 @@ def test_a_mention_is_answered_once_primed_by_its_text_and_pings_only_its_author
     assert (answer.reply_to, answer.visibility) == (asked, "unlisted")
     assert answer.text.startswith("@ann@example.org ")
     assert answer.text.count("@") == 2
-    assert "what of the harvest" in voice.model_at(listening.folder / "model.h5").get().prompts[-1]
+    assert "what of the harvest" in model_at(listening.folder / "model.h5").get().prompts[-1]
 
 
 def test_mentions_that_the_token_may_not_read_need_the_owner_at_once(listening, mastodon):
@@ -70,7 +70,7 @@ def test_a_lasting_rate_limit_on_mentions_does_not_stop_the_posts(stage, mastodo
     stage.set_up(mastodon, replies=True).run()
     fail_mentions(mastodon, monkeypatch, Answer(429, {}, {"Retry-After": "300"}))
     # A reset is counted from the real clock, which this one would leave behind.
-    monkeypatch.setattr(wire, "datetime", SimpleNamespace(now=lambda _: moment(stage.clock.now())))
+    monkeypatch.setattr(session, "datetime", SimpleNamespace(now=lambda _: moment(stage.clock.now())))
     stage.run(HOUR + 600)
     assert len(mastodon.posts) == 2
 
@@ -139,8 +139,8 @@ def test_stop_withdraws_an_answer_that_waits_for_review(listening, mastodon):
     assert answers(mastodon) == []
     mastodon.mention("stop")
     listening.run(SOON)
-    (waiting,) = (entry for entry in listening.desk.waiting() if entry.reply)
-    listening.desk.approve(waiting.id)
+    (waiting,) = (entry for entry in listening.queue.waiting() if entry.reply)
+    listening.queue.approve(waiting.id)
     listening.run(SOON)
     assert [answer.text for answer in answers(mastodon)] == [f"@bob@example.org {waiting.text}"]
 

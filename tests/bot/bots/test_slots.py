@@ -17,7 +17,7 @@ def start_at(stage, *date):
 
 
 def rehearsal_times(stage):
-    return [datetime.fromtimestamp(entry.created, PRAGUE) for entry in stage.desk.everything()]
+    return [datetime.fromtimestamp(entry.created, PRAGUE) for entry in stage.queue.everything()]
 
 
 def test_the_first_slot_is_now_and_the_log_names_each_next_one(stage, mastodon, caplog):
@@ -75,13 +75,13 @@ def test_not_even_a_retry_goes_out_in_the_quiet_hours(stage, mastodon):
 
 def test_a_queued_post_takes_the_next_slot_and_nothing_is_generated_for_it(stage, mastodon):
     stage.set_up(mastodon).run(60)
-    stage.desk.add("A word from the owner.")
+    stage.queue.add("A word from the owner.")
     assert stage.times_of_posts(mastodon, 1.5 * HOUR) == [HOUR - 60]
-    assert (mastodon.texts[1], len(stage.desk.everything())) == ("A word from the owner.", 2)
+    assert (mastodon.texts[1], len(stage.queue.everything())) == ("A word from the owner.", 2)
 
 
 def test_a_queued_post_follows_the_bot_to_its_new_services(stage, mastodon, x):
-    stage.set_up(mastodon).desk.add("A word from the owner.")
+    stage.set_up(mastodon).queue.add("A word from the owner.")
     stage.set_up(x).run()
     assert (mastodon.texts, x.texts) == ([], ["A word from the owner."])
 
@@ -89,7 +89,7 @@ def test_a_queued_post_follows_the_bot_to_its_new_services(stage, mastodon, x):
 def test_a_rehearsal_leaves_nothing_to_send_and_is_no_earlier_post(stage, mastodon, caplog):
     caplog.set_level(logging.INFO)
     (stage.folder / "model.h5").write_text("The only line that I know.")
-    stage.set_up(suffix="#bot").desk.add("Only a test.")
+    stage.set_up(suffix="#bot").queue.add("Only a test.")
     stage.run(HOUR + 1)
     assert "rehearsal, not posted: Only a test. #bot" in caplog.text
     assert "rehearsal, not posted: The only line that I know. #bot" in caplog.text
@@ -133,14 +133,14 @@ def test_a_post_is_written_to_fit_the_servers_own_limit(stage, mastodon):
 
 def test_under_review_only_approved_posts_go_out_and_candidates_are_kept_up(stage, mastodon):
     stage.set_up(mastodon, review=True).run(1.5 * HOUR)
-    first, second, third, *rest = stage.desk.waiting()
+    first, second, third, *rest = stage.queue.waiting()
     assert (len(rest), mastodon.attempts) == (2, [])
     assert "no approved post" in stage.health().problems[0]
-    stage.desk.edit(first.id, "Better words.")
-    stage.desk.edit(rest[0].id, "Edited, but never approved.")
-    stage.desk.approve(first.id)
-    stage.desk.reject(second.id)
-    stage.desk.approve(third.id)
+    stage.queue.edit(first.id, "Better words.")
+    stage.queue.edit(rest[0].id, "Edited, but never approved.")
+    stage.queue.approve(first.id)
+    stage.queue.reject(second.id)
+    stage.queue.approve(third.id)
     assert stage.health().problems == ()
     assert stage.times_of_posts(mastodon, 4 * HOUR) == [0, HOUR]
     assert mastodon.texts == ["Better words.", third.text]
@@ -149,26 +149,26 @@ def test_under_review_only_approved_posts_go_out_and_candidates_are_kept_up(stag
 
 def test_only_a_bots_first_approval_is_posted_at_once(stage, mastodon):
     stage.set_up(mastodon, review=True).run(60)
-    first, second, *_ = stage.desk.waiting()
-    stage.desk.approve(first.id)
+    first, second, *_ = stage.queue.waiting()
+    stage.queue.approve(first.id)
     assert stage.times_of_posts(mastodon, 1.5 * HOUR) == [0]
-    stage.desk.approve(second.id)
+    stage.queue.approve(second.id)
     assert stage.times_of_posts(mastodon, HOUR) == [HOUR / 2]
 
 
 def test_a_rehearsing_bot_keeps_its_schedule_after_its_first_approval(stage):
     stage.set_up(review=True).run(60)
-    first, second, *_ = stage.desk.waiting()
-    stage.desk.approve(first.id)
+    first, second, *_ = stage.queue.waiting()
+    stage.queue.approve(first.id)
     stage.run(1.5 * HOUR)
-    stage.desk.approve(second.id)
+    stage.queue.approve(second.id)
     stage.run(60)
-    assert [stage.desk.get(post.id).stage for post in (first, second)] == ["rehearsed", "queued"]
+    assert [stage.queue.get(post.id).stage for post in (first, second)] == ["rehearsed", "queued"]
 
 
 def test_a_cron_bots_first_approval_waits_for_its_time(stage, mastodon):
     stage.set_up(mastodon, review=True, every=None, cron="0 * * * *").run(HOUR + 1)
-    stage.desk.approve(stage.desk.waiting()[0].id)
+    stage.queue.approve(stage.queue.waiting()[0].id)
     due = HOUR - stage.clock.now() % HOUR
     assert stage.times_of_posts(mastodon, HOUR) == [pytest.approx(due, abs=1)]
 

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from rhapsode_bot.bots import marks
 from rhapsode_bot.config import load_config
-from rhapsode_bot.ledger import Ledger, slots
+from rhapsode_bot.ledger import Ledger
 from servers import Fault, write_credentials
 
 
@@ -44,7 +45,7 @@ def test_the_slots_go_on_from_the_ledger(cli, configure, tmp_path):
     configure()
     last = datetime.now(UTC).replace(microsecond=0)
     with Ledger(tmp_path) as ledger:
-        slots.move_mark(ledger, load_config(tmp_path).bot(None), last)
+        marks.move(ledger, load_config(tmp_path).bot(None), last)
     ran = cli("check")
     assert ran.status == 0 and "rehearses" in ran.out
     assert (times(ran)[0] - last).total_seconds() == 6 * 3600

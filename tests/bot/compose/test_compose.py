@@ -1,9 +1,11 @@
 import itertools
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
+from rhapsode.sampling.options import SamplingOptions
 from rhapsode.text.fingerprints import Fingerprints
 from rhapsode_bot.compose import NothingToPost, compose
 from rhapsode_bot.guards import Guards
@@ -19,8 +21,8 @@ class Scripted:
         self.fingerprints, self.has_documents = Fingerprints.of([CORPUS]), has_documents
         self._samples = itertools.cycle(samples)
 
-    def sample(self, prompt, *, count, **_):
-        return list(itertools.islice(self._samples, count))
+    def generate(self, prompt, count, options):
+        return [SimpleNamespace(text=text) for text in itertools.islice(self._samples, count)]
 
 
 def posts(model, limit=X, **options):
@@ -111,11 +113,11 @@ def test_a_prompt_is_left_out_unless_it_is_kept():
 
 def test_a_stanza_is_posted_whole_or_not_at_all():
     stanza = "The mill was old,\nThe gate was new,"
-    assert posts(Scripted([stanza + "\n"]), rhyme="AB") == [stanza]
+    assert posts(Scripted([stanza + "\n"]), options=SamplingOptions(rhyme="AB")) == [stanza]
     with pytest.raises(NothingToPost, match="stanza over the limit"):
-        posts(Scripted([stanza]), plain(30), rhyme="AB")
+        posts(Scripted([stanza]), plain(30), options=SamplingOptions(rhyme="AB"))
     with pytest.raises(NothingToPost, match="mentions someone"):
-        posts(Scripted([stanza + "\nSaid @anna"]), syllables=4)
+        posts(Scripted([stanza + "\nSaid @anna"]), options=SamplingOptions(syllables=4))
 
 
 def test_a_list_of_names_gives_new_names():

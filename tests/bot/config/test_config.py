@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from rhapsode.errors import RhapsodeError, SetupError, UsageError
 from rhapsode_bot import services
 from rhapsode_bot.config import load_config
-from rhapsode_bot.config.values import READERS
 from rhapsode_bot.config.durations import parse_duration
 from rhapsode_bot.config.schedule import QuietHours
+from rhapsode_bot.config.values import READERS
 
 MANUAL = (Path(__file__).parents[3] / "docs/configuration.md").read_text("utf-8")
 START = '[bots.kjv]\nmodel = "models/kjv.h5"\n'
@@ -66,10 +66,13 @@ def test_a_file_reads_the_same_however_it_was_saved(load, encoding):
         (LEAST + 'timezone = "new york"', 'Did you mean "America/New_York"'),
         (LEAST + 'timezone = "../x"', "no time zone"),
         (LEAST + 'review = "false"', "without quotes"),
-        (LEAST + "temperature = -1", "from 0 to 5"),
-        (LEAST + "temperature = nan", "from 0 to 5"),
+        (LEAST + "temperature = -1", "from 0 to 1000"),
+        (LEAST + "temperature = nan", "from 0 to 1000"),
         (LEAST + "syllables = true", "whole number"),
-        (LEAST + 'rhyme = "1212"', '"ABAB"'),
+        (LEAST + 'rhyme = "1212"', "such as ABAB"),
+        (LEAST + "syllables = 99", "syllables: A line cannot have 99 syllables"),
+        (LEAST + 'rhyme = "AAAAAAAAA"', "Use more letters"),
+        (LEAST + 'temperature = "0.7"', "without quotes"),
         (LEAST + "banned_words = [3]", "in quotes"),
         (LEAST + 'quiet_hours = "25:00-07:00"', '"23:00-07:00"'),
         (LEAST + 'quiet_hours = "07:00-07:00"', '"23:00-07:00"'),

@@ -31,7 +31,7 @@ def test_a_post_stored_before_a_failure_is_not_sent_again(stage, server, fault):
     stage.run(SETTLED)
     assert stage.states(server.name) == ["sent"]
     assert len(server.attempts) == len(server.posts) == 1
-    assert stage.desk.history()[0].deliveries[0].url
+    assert stage.queue.history()[0].deliveries[0].url
 
 
 @pytest.mark.parametrize("fault", [Fault.UNAVAILABLE, Fault.DROPPED])
@@ -114,7 +114,7 @@ def test_a_look_up_that_stays_incomplete_is_held_for_a_person(
     stage.run(600)
     assert len(mastodon.attempts) == 1
     assert "queue resolve 1" in stage.health().problems[0]
-    stage.desk.resolve(1, verdict)
+    stage.queue.resolve(1, verdict)
     stage.run(600)
     assert (stage.states(), len(mastodon.posts), stage.health().problems) == ([state], copies, ())
 
@@ -183,20 +183,20 @@ def test_status_holds_a_day_old_attempt_that_no_sender_came_back_to(stage, masto
 
 
 def test_renaming_a_bot_does_not_strand_its_queue_unseen(stage, mastodon):
-    stage.set_up(mastodon).desk.add("A notice.")
+    stage.set_up(mastodon).queue.add("A notice.")
     stage.set_up(mastodon, bots=("bible",)).run()
     assert "queued for the bot kjv" in stage.health().problems[0]
-    stage.desk.reject(1)
+    stage.queue.reject(1)
     assert stage.health().problems == ()
 
 
 def test_a_content_warning_takes_room_only_where_it_is_sent(stage, x, bluesky, mastodon):
     text = "Amen and so be it, " * 14 + "for evermore."
-    stage.set_up(x, bluesky, content_warning="w" * 250).desk.add(text)
+    stage.set_up(x, bluesky, content_warning="w" * 250).queue.add(text)
     stage.run()
     assert x.texts == bluesky.texts == [text]
     with pytest.raises(UsageError, match="too long for mastodon"):
-        stage.set_up(mastodon, content_warning="w" * 250).desk.add(text)
+        stage.set_up(mastodon, content_warning="w" * 250).queue.add(text)
 
 
 def test_mended_credentials_end_a_pause_without_a_restart(stage, mastodon):
@@ -234,7 +234,7 @@ def test_the_back_off_doubles_up_to_a_cap(stage, mastodon):
 
 def test_after_an_outage_queued_posts_keep_to_the_schedule_and_stale_ones_are_skipped(stage, mastodon, x):
     stage.set_up(mastodon, x).run(1)
-    own = [stage.desk.add(f"Notice number {word}.").text for word in ("one", "two", "three")]
+    own = [stage.queue.add(f"Notice number {word}.").text for word in ("one", "two", "three")]
     x.down = Fault.UNAVAILABLE
     stage.run(6.6 * HOUR)
     assert mastodon.texts[1:4] == own
@@ -272,7 +272,7 @@ def test_nothing_is_sent_while_another_sender_holds_the_account(stage, mastodon)
 def test_two_bots_never_put_one_text_on_one_account(stage, mastodon):
     stage.set_up(mastodon, bots=("one", "two"))
     for bot in ("one", "two"):
-        stage.desk.add("The same notice.", bot)
+        stage.queue.add("The same notice.", bot)
     stage.run(60)
     assert (mastodon.texts, stage.states()) == (["The same notice."], ["sent", "refused"])
 
@@ -280,9 +280,9 @@ def test_two_bots_never_put_one_text_on_one_account(stage, mastodon):
 def test_text_and_settings_are_frozen_at_the_first_claim(stage, mastodon):
     mastodon.script(Fault.DROPPED)
     stage.set_up(mastodon, suffix="#bot", content_warning="verse", visibility="public")
-    stage.desk.add("First words.")
+    stage.queue.add("First words.")
     stage.run()
-    for change in (lambda: stage.desk.edit(1, "Second thoughts."), lambda: stage.desk.reject(1)):
+    for change in (lambda: stage.queue.edit(1, "Second thoughts."), lambda: stage.queue.reject(1)):
         with pytest.raises(UsageError, match="frozen"):
             change()
     stage.set_up(mastodon, suffix="#other").run(SETTLED)
@@ -291,8 +291,8 @@ def test_text_and_settings_are_frozen_at_the_first_claim(stage, mastodon):
 
 
 def test_an_edit_just_before_the_claim_is_what_goes_out(stage, mastodon, monkeypatch):
-    stage.set_up(mastodon).desk.add("First words.")
-    monkeypatch.setattr(MastodonService, "new_key", lambda _: str(stage.desk.edit(1, "Second thoughts.").id))
+    stage.set_up(mastodon).queue.add("First words.")
+    monkeypatch.setattr(MastodonService, "new_key", lambda _: str(stage.queue.edit(1, "Second thoughts.").id))
     stage.run()
     assert mastodon.texts == ["Second thoughts."]
 
@@ -301,7 +301,7 @@ def test_an_edit_just_before_the_claim_is_what_goes_out(stage, mastodon, monkeyp
 def test_a_generated_post_meets_the_settings_of_the_time_it_is_sent(stage, mastodon, change):
     mastodon.down = Fault.UNAVAILABLE
     stage.set_up(mastodon).run()
-    assert "shepherd" in stage.desk.get(1).text
+    assert "shepherd" in stage.queue.get(1).text
     mastodon.down = None
     stage.set_up(mastodon, **change).run(600)
     assert mastodon.attempts == []

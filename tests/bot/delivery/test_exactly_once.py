@@ -17,7 +17,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 from bots import DAY, HOUR, Stage, script_models, sentences
 from rhapsode.errors import UsageError
 from rhapsode_bot import lengths, services
-from rhapsode_bot.delivery.sender import MOST_LOOKS
+from rhapsode_bot.delivery.sender import MOST_LOOKUPS
 from rhapsode_bot.services.base import Account, NeedsOwner, Receipt, TryLater, UnknownOutcome
 
 
@@ -90,16 +90,17 @@ class Deliveries(RuleBasedStateMachine):
 
     @rule(bot=st.sampled_from(["one", "two"]))
     def queue(self, bot):
-        self.stage.desk.add(f"Notice: {next(self.texts)}", bot)
+        self.stage.queue.add(f"Notice: {next(self.texts)}", bot)
 
     @rule(post=st.integers(1, 6), edit=st.booleans())
     def change_mind(self, post, edit):
         with suppress(UsageError):
-            self.stage.desk.edit(post, f"Edited: {next(self.texts)}") if edit else self.stage.desk.reject(
-                post
-            )
+            if edit:
+                self.stage.queue.edit(post, f"Edited: {next(self.texts)}")
+            else:
+                self.stage.queue.reject(post)
 
-    @rule(looks=st.sampled_from([1, MOST_LOOKS]))
+    @rule(looks=st.sampled_from([1, MOST_LOOKUPS]))
     def lose_the_timeline(self, looks):
         self.service.blind = looks
 
@@ -111,16 +112,16 @@ class Deliveries(RuleBasedStateMachine):
 
     @rule()
     def resolve_truthfully(self):
-        for entry in self.stage.desk.waiting():
+        for entry in self.stage.queue.waiting():
             if entry.deliveries[0].state == "held":
-                self.stage.desk.resolve(entry.id, "sent" if self.copies()[entry.text] else "resend")
+                self.stage.queue.resolve(entry.id, "sent" if self.copies()[entry.text] else "resend")
 
     def copies(self):
         return Counter(text for _, text in self.service.stored)
 
     @invariant()
     def the_ledger_agrees_with_the_server(self):
-        copies, entries = self.copies(), self.stage.desk.everything()
+        copies, entries = self.copies(), self.stage.queue.everything()
         assert set(copies) <= {entry.text for entry in entries}
         for entry in entries:
             allowed = {"sent": {1}, "unknown": {0, 1}, "held": {0, 1}}.get(entry.deliveries[0].state, {0})
@@ -133,7 +134,7 @@ class Deliveries(RuleBasedStateMachine):
             self.service.blind = 0
             self.stage.restart()
             for _ in range(40):
-                chosen = [entry for entry in self.stage.desk.everything() if entry.chosen]
+                chosen = [entry for entry in self.stage.queue.everything() if entry.chosen]
                 if all(entry.stage == "rejected" or entry.deliveries[0].state == "sent" for entry in chosen):
                     break
                 self.resolve_truthfully()

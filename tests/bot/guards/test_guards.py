@@ -1,7 +1,8 @@
 import pytest
 
 from digits import NO_PHONE_NUMBERS, PHONE_NUMBERS
-from rhapsode_bot.guards import Guards, repeat_key
+from rhapsode_bot.guards import Guards
+from rhapsode_bot.repeats import repeat_key
 
 
 @pytest.mark.parametrize(

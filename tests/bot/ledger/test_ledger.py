@@ -31,7 +31,7 @@ def test_a_format_1_ledger_opens_and_its_work_goes_on(cli, tmp_path, mastodon, m
         stage.set_up(mastodon).run()
         assert mastodon.texts == ["This one is waiting."]
         with pytest.raises(UsageError, match="repeats post 1"):
-            stage.desk.add("Žluťoučký kůň was sent.")
+            stage.queue.add("Žluťoučký kůň was sent.")
 
 
 def scribble(data):
@@ -85,10 +85,10 @@ def test_a_post_takes_as_many_steps_of_sqlite_after_a_long_history(tmp_path, mas
             add_history(stage.ledger, rows)
             stage.ledger._db.set_progress_handler(lambda: counted.append(1), 1)
             mastodon.script(Fault.STORED_THEN_504)
-            stage.set_up(mastodon, replies=True, timeout="5m").desk.add(f"After {rows} posts.")
+            stage.set_up(mastodon, replies=True, timeout="5m").queue.add(f"After {rows} posts.")
             stage.run(HOUR + 1)
             stage.health()
-            assert [entry.deliveries[0].state for entry in stage.desk.history()[:2]] == ["sent", "sent"]
+            assert [entry.deliveries[0].state for entry in stage.queue.history()[:2]] == ["sent", "sent"]
         return len(counted)
 
     assert steps(10_000) < 1.1 * steps(100)

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rhapsode_bot.lengths import BLUESKY, MASTODON, X, append_suffix, mastodon, plain
 from rhapsode_bot.lengths.entities import cashtags, hashtags, links, mentions, x_links
-from rhapsode_bot.lengths import BLUESKY, MASTODON, X, mastodon, plain, with_suffix
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 FAMILY = "👨‍👩‍👧‍👦"
@@ -100,7 +100,7 @@ def test_a_warning_and_a_suffix_take_room():
     assert not MASTODON.reserving(content_warning="w" * 10).fits("a" * 495)
     assert X.reserving("#bot").fits("a" * 275)
     assert not X.reserving("#bot").fits("a" * 276)
-    assert [with_suffix("Hi.", suffix) for suffix in ("", "#bot", "\n#bot")] == [
+    assert [append_suffix("Hi.", suffix) for suffix in ("", "#bot", "\n#bot")] == [
         "Hi.",
         "Hi. #bot",
         "Hi.\n#bot",

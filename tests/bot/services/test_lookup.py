@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rhapsode_bot.services.lookup import same_text
 from rhapsode_bot.services.base import Post, TryLater, UnknownOutcome
+from rhapsode_bot.services.lookup import same_text
 from rhapsode_bot.services.mastodon import _plain
 from servers import Answer, Fault
 from servers.accounts import connect, send

@@ -4,7 +4,7 @@ import pytest
 
 from bots import stage_fixture  # noqa: F401
 from pages import admitted
-from rhapsode_bot.web.context import Studio
+from rhapsode_bot.web.context import WebContext
 from servers import MastodonServer
 
 
@@ -17,4 +17,4 @@ def mastodon():
 @pytest.fixture
 def client(stage, mastodon):
     stage.set_up(mastodon, review=True, banned_words=["turnips"])
-    return admitted(Studio([], stage.desk))
+    return admitted(WebContext([], stage.queue))

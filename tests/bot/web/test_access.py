@@ -24,7 +24,7 @@ def test_nothing_is_shown_without_the_token(client, path):
 
 def test_nothing_is_queued_without_the_token(client, stage):
     assert client.application.test_client().post("/queue", data={"text": "Amen."}).status_code == 403
-    assert stage.desk.everything() == []
+    assert stage.queue.everything() == []
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_a_tunnel_may_end_on_any_port(client, host):
 )
 def test_a_cross_site_request_changes_nothing(client, stage, headers):
     assert client.post("/queue", data={"text": "Amen."}, headers=headers).status_code == 403
-    assert stage.desk.everything() == []
+    assert stage.queue.everything() == []
 
 
 @pytest.mark.parametrize(("purpose", "status"), [("document", 200), ("iframe", 403), ("script", 403)])
@@ -73,7 +73,7 @@ def test_a_large_request_is_refused_in_words(client):
 
 @pytest.mark.parametrize("path", PAGES)
 def test_pages_hold_no_secret_and_load_only_their_own_files(client, stage, mastodon, path):
-    stage.desk.add("Amen.")
+    stage.queue.add("Amen.")
     mastodon.script(Fault.UNAUTHORISED)
     stage.run(60)
     answer = client.get(path)

@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from bots import process, wait_for, write_config
 from pages import MARKUP
-from rhapsode_bot.bots.queue import open_desk
+from rhapsode_bot.bots.queue import open_queue
 from servers import write_credentials
 
 PATIENCE = 120_000  # Milliseconds, for a loaded machine.
@@ -77,8 +77,8 @@ def test_from_a_seed_to_mastodon(page, tmp_path, mastodon):
     candidate = page.locator("#post-2 p.words").text_content()
     page.locator("#post-2").get_by_role("button", name="Approve").click()
     expect(page.locator("#queued .post")).to_have_count(2)
-    with process(tmp_path, "run"), open_desk(tmp_path) as desk:
-        wait_for(lambda: desk.get(2).deliveries[0].state == "sent")
+    with process(tmp_path, "run"), open_queue(tmp_path) as queue:
+        wait_for(lambda: queue.get(2).deliveries[0].state == "sent")
     assert mastodon.texts == [found, candidate]
 
     page.get_by_role("link", name="Status").click()
@@ -106,9 +106,9 @@ def test_the_queue_by_keyboard_alone(page, tmp_path):
     expect(page.locator("#post-3 p.words")).to_have_text(f"rake {MARKUP}")
     press(page, ["e", "x", "Escape", "a"], "Post 3 is queued")
     expect(page.locator("#post-1")).to_be_focused()
-    with open_desk(tmp_path) as desk:
-        assert [entry.stage for entry in desk.everything()] == ["candidate", "rejected", "queued"]
-        assert desk.get(3).text == f"rake {MARKUP}"
+    with open_queue(tmp_path) as queue:
+        assert [entry.stage for entry in queue.everything()] == ["candidate", "rejected", "queued"]
+        assert queue.get(3).text == f"rake {MARKUP}"
 
 
 def test_a_model_alone_is_served_and_leaves_no_ledger(tmp_path, model_path):

@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -8,7 +9,8 @@ from bots import ScriptedModel
 from pages import MARKUP, admitted, nodes, texts
 from rhapsode.model import Model
 from rhapsode.modelfile import read
-from rhapsode_bot.web.context import Studio
+from rhapsode.sampling.options import SamplingOptions
+from rhapsode_bot.web.context import WebContext
 from servers import Fault
 
 GOOD = "The miller counted the lamps by the river."
@@ -23,7 +25,12 @@ def says(monkeypatch, client, stage, model_path):
 
     def script(*samples):
         supply, asked = iter(samples), []
-        monkeypatch.setattr(Model, "sample", lambda _, prompt, **wish: asked.append(wish) or [next(supply)])
+
+        def generate(_, prompt, count, options):
+            asked.append((count, options))
+            return [SimpleNamespace(text=next(supply))]
+
+        monkeypatch.setattr(Model, "generate", generate)
         return asked
 
     return script
@@ -36,13 +43,13 @@ def sample(client, **form):
 def test_the_best_part_is_marked_measured_and_queued(client, says, stage):
     asked = says(" counted the lamps by the river.\nAnd then the")
     page = sample(client, seed="The miller", temperature="1.1", length="60").text
-    assert asked == [{"count": 1, "length": 60, "temperature": 1.1}]
+    assert asked == [(1, SamplingOptions(length=60, temperature=1.1))]
     assert (texts(page, ".raw"), texts(page, ".raw mark")) == ([f"{GOOD} And then the"], [GOOD])
     assert texts(page, ".meters li") == ["Mastodon 42 / 500", "Bluesky 42 / 300", "X 42 / 280"]
     assert texts(page, ".grid figcaption")[0] == "Sample 0.27"
     form = {node.attributes["name"]: node.attributes["value"] for node in nodes(page, "#result input")}
     client.post("/queue", data=form)
-    assert [(each.text, each.stage, each.generated) for each in stage.desk.waiting()] == [
+    assert [(each.text, each.stage, each.generated) for each in stage.queue.waiting()] == [
         (GOOD, "queued", True)
     ]
 
@@ -61,7 +68,7 @@ def test_an_objection_is_shown_and_holds_at_the_queue(client, says, stage, line,
     assert objection in texts(page, ".banner.bad")[0]
     assert (texts(page, ".stopped mark"), nodes(page, "#result form")) == ([line], [])
     assert objection in client.post("/queue", data={"text": line, "model": "model"}).text
-    assert stage.desk.everything() == []
+    assert stage.queue.everything() == []
 
 
 def test_a_part_that_a_guard_stopped_is_passed_over_with_the_reason(client, says):
@@ -72,7 +79,7 @@ def test_a_part_that_a_guard_stopped_is_passed_over_with_the_reason(client, says
 
 
 def test_what_is_already_queued_is_a_repeat(client, says, stage):
-    stage.desk.add(GOOD)
+    stage.queue.add(GOOD)
     says(f"{GOOD}\nand")
     assert "repeats an earlier post" in sample(client).text
 
@@ -86,7 +93,7 @@ def test_a_sample_with_nothing_whole_is_drawn_again_but_not_for_ever(client, say
 def test_a_stanza_is_taken_whole(client, says):
     asked = says("The lamps are lit,\nand here we sit")
     page = sample(client, seed="Evening", rhyme="aa", syllables="4").text
-    assert (asked[0]["rhyme"], asked[0]["syllables"]) == ("AA", 4)
+    assert (asked[0][1].rhyme, asked[0][1].syllables) == ("AA", 4)
     assert nodes(page, ".raw mark")[0].text() == "The lamps are lit,\nand here we sit"
 
 
@@ -114,8 +121,8 @@ def test_a_server_that_does_not_answer_is_not_asked_for_every_sample(client, say
     [
         ({"length": "2001"}, "1 to 2,000"),
         ({"length": "lots"}, "1 to 2,000"),
-        ({"temperature": "-1"}, "0 to 5"),
-        ({"temperature": "nan"}, "0 to 5"),
+        ({"temperature": "-1"}, "0 to 1,000"),
+        ({"temperature": "nan"}, "0 to 1,000"),
         ({"syllables": "inf"}, "0 to 24"),
         ({"seed": "a" * 1001}, "Shorten it to 1,000"),
         ({"model": "../model.h5"}, "not on offer"),
@@ -129,13 +136,13 @@ def test_bad_input_gets_one_line(client, says, form, words):
 
 @pytest.mark.parametrize(("rhyme", "words"), [("AB" * 17, "not a rhyme scheme"), ("ABAB", "rhapsode train")])
 def test_a_rhyme_that_cannot_be_had_gets_the_samplers_refusal(model_path, rhyme, words):
-    answer = sample(admitted(Studio([model_path], None)), model=model_path.stem, rhyme=rhyme)
+    answer = sample(admitted(WebContext([model_path], None)), model=model_path.stem, rhyme=rhyme)
     assert answer.status_code == 400 and words in answer.text
 
 
 def test_without_a_config_there_are_only_the_playground_and_the_models(tmp_path, model_path):
     name = "<img src=x onerror=alert(1)>"
-    client = admitted(Studio([shutil.copy(model_path, tmp_path / f"{name}.h5")], None))
+    client = admitted(WebContext([shutil.copy(model_path, tmp_path / f"{name}.h5")], None))
     page = sample(client, model=name, seed=MARKUP + "🐴").text
     assert texts(page, "nav a") == ["Playground", "Models"]
     assert texts(page, ".raw")[0].startswith(MARKUP) and texts(page, "textarea") == [MARKUP + "🐴"]
@@ -148,7 +155,7 @@ def test_without_a_config_there_are_only_the_playground_and_the_models(tmp_path,
 def test_the_models_page_follows_the_files(tmp_path, model_path, monkeypatch):
     late, opened = tmp_path / "late.h5", []
     monkeypatch.setattr(rhapsode, "load", lambda path: opened.append(path.name) or read(path))
-    client = admitted(Studio([shutil.copy(model_path, tmp_path / "early.h5"), late], None))
+    client = admitted(WebContext([shutil.copy(model_path, tmp_path / "early.h5"), late], None))
     assert "There is no model at" in texts(client.get("/models").text, ".banner")[0]
     shutil.copy(model_path, late)
     for _ in range(2):

@@ -35,10 +35,10 @@ def test_only_what_is_approved_goes_out_as_it_was_edited(client, stage, mastodon
     ],
 )
 def test_a_refusal_is_one_line_and_changes_nothing(client, stage, path, form, words):
-    entry = stage.desk.add("Amen.")
+    entry = stage.queue.add("Amen.")
     answer = act(client, path, **form)
     assert answer.status_code == 400 and words in answer.text
-    assert stage.desk.everything() == [entry]
+    assert stage.queue.everything() == [entry]
 
 
 def queue_many(stage, numbers):
@@ -94,7 +94,7 @@ def test_a_page_asks_the_ledger_no_more_often_when_the_queue_is_long(client, sta
 
 
 def test_a_stale_card_cannot_change_a_sent_post(client, stage):
-    stage.desk.add("Amen.")
+    stage.queue.add("Amen.")
     stage.run(60)
     answer = client.post("/queue/1/reject", headers={"Accept": "text/html"})
     assert "sending has begun" in texts(answer.text, "[role=alert]")[0]
@@ -104,7 +104,7 @@ def test_a_stale_card_cannot_change_a_sent_post(client, stage):
     ("verdict", "state", "copies"), [("sent", "sent", 0), ("resend", "sent", 1), ("skip", "skipped", 0)]
 )
 def test_a_held_delivery_is_settled(client, stage, mastodon, verdict, state, copies):
-    stage.desk.add("Amen.")
+    stage.queue.add("Amen.")
     mastodon.script(Fault.DROPPED)
     stage.run()
     stage.clock.sleep(25 * HOUR)
@@ -118,27 +118,27 @@ def test_a_held_delivery_is_settled(client, stage, mastodon, verdict, state, cop
 
 
 def test_a_refused_post_of_the_owners_needs_the_owner(client, stage, mastodon):
-    stage.desk.add("Amen.")
+    stage.queue.add("Amen.")
     mastodon.script(Fault.REFUSED)
     stage.run()
     assert "refused for Mastodon" in texts(client.get("/queue").text, "#unsettled .banner")[0]
 
 
 def test_a_post_outlives_its_bot_and_can_be_rejected(client, stage):
-    stage.desk.add("Amen.")
+    stage.queue.add("Amen.")
     write_config(stage.folder, bots=["other"])
     assert texts(client.get("/queue").text, "#queued p.words") == ["Amen."]
     assert not nodes(act(client, "/1/reject").text, ".post")
 
 
 def test_status_has_the_next_slot_the_health_and_the_links(client, stage, mastodon):
-    stage.desk.add("Amen.")
+    stage.queue.add("Amen.")
     stage.run(600)
     page = client.get("/status").text
     assert texts(page, ".facts b")[0] == "in 50 min"
     assert texts(page, ".services .ok")[0].endswith("is working.")
-    assert nodes(page, ".past a")[0].attributes["href"] == stage.desk.get(1).deliveries[0].url
-    stage.desk.add("Selah.")
+    assert nodes(page, ".past a")[0].attributes["href"] == stage.queue.get(1).deliveries[0].url
+    stage.queue.add("Selah.")
     mastodon.script(Fault.UNAUTHORISED)
     stage.run(HOUR)
     assert "rhapsode login mastodon" in texts(client.get("/status").text, ".services .paused")[0]

@@ -55,7 +55,7 @@ class Response:
         return next(filter(None, map(self.field, names)), "")
 
 
-def verdict(response: Response, *, posting: bool) -> type[ServiceError]:
+def error_for_status(response: Response, *, posting: bool) -> type[ServiceError]:
     """The meaning of a status other than 2xx."""
     from_the_service = isinstance(response.body, dict)  # A proxy or a firewall answers in HTML.
     if response.status in (301, 308, 401, 402) or (response.status == 403 and from_the_service):

@@ -1,4 +1,4 @@
-"""The one door to the network. All three client libraries send through it.
+"""The HTTP session through which every client library sends.
 
 The libraries build and sign the requests. What came of one is judged here, from the response itself, because
 their exceptions blur what matters: one raises a rate-limit error after a 200, another takes a redirect
@@ -18,9 +18,9 @@ import requests
 from urllib3.exceptions import ConnectTimeoutError, ReadTimeoutError
 
 from rhapsode.errors import SetupError
-from rhapsode_bot.services.http.deadline import DeadlineAdapter
-from rhapsode_bot.services.http.responses import Response, verdict
 from rhapsode_bot.services.base import NeedsOwner, Refused, ServiceError, TryLater, UnknownOutcome
+from rhapsode_bot.services.http.deadline import DeadlineAdapter
+from rhapsode_bot.services.http.responses import Response, error_for_status
 
 T = TypeVar("T")
 
@@ -51,7 +51,7 @@ def _is_loopback(host: str | None) -> bool:
         return False
 
 
-class Wire(requests.Session):
+class ServiceSession(requests.Session):
     """A session that remembers its last exchange, so that `call` can say what it meant."""
 
     def __init__(
@@ -95,8 +95,8 @@ class Wire(requests.Session):
             return read(self.response and self.response.body)
         except (LookupError, TypeError, ValueError, AttributeError):
             pass
-        doubt = UnknownOutcome if self._posting else TryLater
-        raise doubt(f"{self.host} answered with something other than a {self._service} response.")
+        failure = UnknownOutcome if self._posting else TryLater
+        raise failure(f"{self.host} answered with something other than a {self._service} response.")
 
     def answered(self, *statuses: int) -> bool:
         return self.response is not None and self.response.status in statuses
@@ -159,7 +159,7 @@ class Wire(requests.Session):
         return kind(f"The connection to {self.host} broke.")
 
     def _error(self, response: Response) -> ServiceError:
-        kind = self._special(response) or verdict(response, posting=self._posting)
+        kind = self._special(response) or error_for_status(response, posting=self._posting)
         words = self.clean(response.words)[:200].rstrip(".")
         message = f"{self.host} answered {response.status}{f' ({words})' if words else ''}."
         if kind is TryLater:

@@ -50,7 +50,7 @@ function redraw(page, sent) {
 function show(page, form) {
   if (form.dataset.done) {
     Object.assign(one("button", form), { disabled: true, textContent: form.dataset.done });
-  } else if (form.id === "wish") {
+  } else if (form.id === "sample-form") {
     one("#result").replaceChildren(...one("#result", page).childNodes);
     one("#result > *").scrollIntoView({ block: "nearest" });
   } else {
@@ -109,7 +109,7 @@ document.addEventListener("keydown", (event) => {
   const card = target.closest(".post");
   const editing = card?.classList.contains("editing");
   if (key === "Enter" && (event.ctrlKey || event.metaKey)) {
-    (one("#wish") ?? (editing ? one(".editor", card) : target.closest("#write")))?.requestSubmit();
+    (one("#sample-form") ?? (editing ? one(".editor", card) : target.closest("#write")))?.requestSubmit();
   } else if (key === "Escape" && editing && !event.isComposing) {
     toggleEditor(card);
   } else if (event.ctrlKey || event.metaKey || event.altKey || target.matches("input, select, textarea")) {
