@@ -7,12 +7,12 @@ from typing import Self
 
 import regex
 
+from rhapsode.text.contacts import without_servers
 from rhapsode_bot.lengths.entities import x_links
 
 _LINK_SIZE = 23
 _BLUESKY_BYTES = 3000
 _GRAPHEME = regex.compile(r"\X")
-_REMOTE_MENTION = regex.compile(r"(?<![=/\w])(@\w+(?:[.-]\w+)*)@\w+(?:[.-]\w+)*")
 
 _X_HEAVY = regex.compile(r"[^\u0000-\u10ff\u2000-\u200d\u2010-\u201f\u2032-\u2037]")
 _X_FORBIDDEN = regex.compile("[\ufeff\ufffe\uffff]")
@@ -61,7 +61,7 @@ class _MastodonCount:
             for start, end in reversed(list(x_links(text))):
                 if text[start:end].lower().startswith(("http://", "https://")):
                     text = text[:start] + "x" * self.link_size + text[end:]
-        return _graphemes(_REMOTE_MENTION.sub(r"\1", text))
+        return _graphemes(without_servers(text))
 
 
 def append_suffix(text: str, suffix: str) -> str:

@@ -2,6 +2,8 @@
 
 import regex
 
+from rhapsode.text.smileys import SMILEY
+
 # Each opener, and what may close it. Czech and German close with the marks that English opens with.
 _CLOSERS = {
     "(": ")", "[": "]", "{": "}", "（": "）", "【": "】", "《": "》", "「": "」", "『": "』",
@@ -10,7 +12,8 @@ _CLOSERS = {
 }  # fmt: skip
 _QUOTES = "\"'“”‘’"
 _SIGN = regex.compile(
-    r"(?P<ignored>(?<!\S)[:;=]['-]?[()]+(?!\w)|(?<=^\d{1,3})\)|(?<=\w)['’‘](?=\w)"  # :) and 1) and king's
+    rf"(?P<ignored>{SMILEY.pattern}"
+    r"|(?<=^\d{1,3})\)|(?<=\w)['’‘](?=\w)"  # 1) and king's
     r"|(?<!\w)['‘’](?i:t(?:|is|was|were|will|would|ween|wixt|il+)|em|gainst|neath|cause|bout|round|mid|\d+s?)\b"
     r"|(?<![\w\p{P}])['’](?=\p{Ll}))"
     r"|(?P<unsure>(?<=\w)['’]|(?<=\d)\")"  # These close a quote if one is open: shepherds', 12".

@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from typing import Literal, Protocol
 
 from rhapsode.errors import RhapsodeError
+from rhapsode.text.contacts import MENTION
 from rhapsode_bot.credentials import Credentials
 from rhapsode_bot.lengths import Limit
 
@@ -102,7 +103,7 @@ class Mention:
 
 
 def without_names(text: str) -> str:
-    return " ".join(re.sub(r"(?<!\w)@\w[\w.@-]*", "", text).split())
+    return " ".join(MENTION.sub("", text).split())
 
 
 def says_nobot(profile: str) -> bool:

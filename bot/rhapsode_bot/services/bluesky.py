@@ -126,6 +126,8 @@ class BlueskyService:
         kind = "app.bsky.richtext.facet"
         if word[0] in "#＃":
             return {"$type": f"{kind}#tag", "tag": word[1:]}
+        if word.endswith("://"):  # A scheme alone is no address.
+            return None
         if word[0] != "@":
             return {"$type": f"{kind}#link", "uri": word if "://" in word else f"https://{word}"}
         try:

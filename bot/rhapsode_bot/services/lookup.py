@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
 
+from rhapsode.text.contacts import without_servers
 from rhapsode_bot.services.base import Receipt, TryLater
 
 _MOST_PAGES = 100
@@ -16,12 +17,13 @@ _MARGIN = timedelta(minutes=1)
 # Among what is read, accept a post this much older: our clock may have been set since the attempt.
 _OLDEST_MATCH = timedelta(days=1)
 
-_LINK = re.compile(
+# Looser than `contacts.LINK`: servers show a link without its scheme or cut off, and a miss would post twice.
+_HOST_AND_PATH = re.compile(
     r"(?:https?://|(?<![a-z0-9.-])(?=[a-z0-9.-]+\.[a-z]{2}))(?:www\.)?([a-z0-9.:-]*[a-z0-9])(/[!-~]*)?"
 )
-_SERVER_OF_MENTION = re.compile(r"(@\w[\w.-]*)@[\w.-]*\w")
 _LIST_NUMBER = re.compile(r"^ *\d+[.)] ", re.MULTILINE)  # A server that reads Markdown makes it a tag.
 # Letters and digits that some servers take for markup: tags, emoji by name, and emoticons such as X-D.
+# Unlike `smileys.SMILEY` it ignores spacing, which servers change.
 _MARKUP = re.compile(r"</?[a-z][^<>]*>|:[a-z]\w*:|<3|[:;x8b]-[dpo)]")
 
 
@@ -69,9 +71,9 @@ def _comparable(text: str) -> tuple[str, list[tuple[str, str]]]:
     while (unescaped := html.unescape(text)) != text:
         text = unescaped
     text = unicodedata.normalize("NFKC", text).casefold()
-    text = _SERVER_OF_MENTION.sub(r"\1", _LIST_NUMBER.sub("", text))
-    links = [(host, "".join(filter(str.isalnum, path))) for host, path in _LINK.findall(text)]
-    text = _LINK.sub("", text)
+    text = without_servers(_LIST_NUMBER.sub("", text))
+    links = [(host, "".join(filter(str.isalnum, path))) for host, path in _HOST_AND_PATH.findall(text)]
+    text = _HOST_AND_PATH.sub("", text)
     return "".join(filter(str.isalnum, _MARKUP.sub("", text))) or "".join(text.split()), links
 
 

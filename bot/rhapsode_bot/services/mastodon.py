@@ -9,10 +9,9 @@ from functools import partial
 from itertools import islice
 from typing import Any, TypeVar, get_args
 
-from selectolax.lexbor import LexborHTMLParser
-
 from rhapsode.console import say
 from rhapsode.errors import SetupError
+from rhapsode.text.markup import post_text
 from rhapsode_bot import lengths
 from rhapsode_bot.credentials import Credentials
 from rhapsode_bot.services import lookup as lookup
@@ -187,12 +186,8 @@ def _receipt(status: Any) -> Receipt:
 
 
 def _fetched_post(status: Any) -> lookup.FetchedPost:
-    text = "" if status.get("reblog") else _plain(status["content"])
+    text = "" if status.get("reblog") else post_text(status["content"])
     return lookup.FetchedPost(_receipt(status), text, time_of(status))
-
-
-def _plain(html: str) -> str:
-    return LexborHTMLParser(re.sub(r"<br\b|</p>|</li>", r"\n\g<0>", html)).text().strip()
 
 
 def _mention(status: Any, host: str) -> Mention:
@@ -200,11 +195,11 @@ def _mention(status: Any, host: str) -> Mention:
     profile = [author.get("note") or ""] + [f"{f['name']} {f['value']}" for f in author.get("fields") or []]
     return Mention(
         id=number,
-        text=without_names(_plain(status["content"])),
+        text=without_names(post_text(status["content"])),
         author_id=str(author["id"]),
         author=f"@{author['acct']}" if "@" in author["acct"] else f"@{author['acct']}@{host}",
         is_bot=bool(author.get("bot") or author.get("group")),
-        nobot=says_nobot(_plain("<br>".join(profile))),
+        nobot=says_nobot(post_text("<br>".join(profile))),
         # Other servers have further kinds, such as "local". The narrowest answer is safe for all of them.
         visibility=status["visibility"] if status.get("visibility") in get_args(Visibility) else "direct",
         thread=str(status.get("in_reply_to_id") or number),

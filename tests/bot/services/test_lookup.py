@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rhapsode.text.markup import post_text
 from rhapsode_bot.services.base import Post, TryLater, UnknownOutcome
 from rhapsode_bot.services.lookup import same_text
-from rhapsode_bot.services.mastodon import _plain
 from servers import Answer, Fault
 from servers.accounts import connect, send
 from servers.mastodon import render
@@ -170,4 +170,4 @@ PIECES = [
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_any_text_is_recognised_after_mastodon_has_made_html_of_it(text):
-    assert same_text(text, _plain(render(text)))
+    assert same_text(text, post_text(render(text)))
