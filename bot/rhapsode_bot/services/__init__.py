@@ -4,14 +4,19 @@ Each service has a module of its name here, which holds a `PROVIDER`. That modul
 needed, and imports its client library only when an account is connected.
 """
 
+from __future__ import annotations
+
 import importlib
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 from rhapsode.errors import SetupError
-from rhapsode_bot.credentials import Credentials
 from rhapsode_bot.lengths import BLUESKY, MASTODON, Limit, X
-from rhapsode_bot.services.base import Provider, Service
+
+if TYPE_CHECKING:  # `prune` and `compose` need only the limits, and start sooner without these.
+    from rhapsode_bot.credentials import Credentials
+    from rhapsode_bot.services.base import Provider, Service
 
 # The one list of services, each with its usual limit. `Service.limit` has an account's own.
 LIMITS = {limit.name: limit for limit in (BLUESKY, MASTODON, X)}
