@@ -1,8 +1,10 @@
 """Fixtures that every part of the suite shares."""
 
+import atexit
 import io
 import os
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +13,16 @@ import pytest
 from rhapsode.__main__ import main
 
 ROOT = Path(__file__).resolve().parent.parent
+
+# No test downloads a model, or finds one that was downloaded before, unless it asks for `real_hub`.
+# pytest's workers inherit the changed environment, so the user's own is handed down too.
+_HUB_SETTINGS = {
+    name: os.environ.setdefault(f"USERS_{name}", os.environ.get(name, ""))
+    for name in ("HF_HUB_OFFLINE", "HF_HUB_CACHE")
+}
+_EMPTY_CACHE = tempfile.TemporaryDirectory()
+os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_CACHE=_EMPTY_CACHE.name)
+atexit.register(_EMPTY_CACHE.cleanup)
 
 
 @dataclass
@@ -45,6 +57,19 @@ def cli(capsys, monkeypatch, tmp_path):
         return Ran(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def real_hub(monkeypatch):
+    """The user's own hub and cache, in this process and its children. Skip on `hub.NotOnHub`."""
+    from huggingface_hub import constants
+
+    cache = _HUB_SETTINGS["HF_HUB_CACHE"] or str(Path(constants.HF_HOME, "hub"))
+    offline = _HUB_SETTINGS["HF_HUB_OFFLINE"] or "0"
+    monkeypatch.setenv("HF_HUB_CACHE", cache)
+    monkeypatch.setenv("HF_HUB_OFFLINE", offline)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", cache)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", offline == "1")
 
 
 @pytest.fixture(scope="session")

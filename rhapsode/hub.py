@@ -1,0 +1,73 @@
+"""Files of pretrained models from the Hugging Face hub, fetched once into its usual cache."""
+
+import hashlib
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+from rhapsode.console import say
+from rhapsode.errors import SetupError
+
+_ANNOUNCED = 10**7  # Bytes. A smaller download is over before its message could be read.
+_SHA_256 = re.compile("[0-9a-f]{64}")
+
+
+class NotOnHub(SetupError):
+    """The hub cannot be reached, or does not give this file. Nothing was downloaded."""
+
+
+def cached(model: str, name: str, revision: str | None) -> Path | None:
+    """The file, if it has been fetched. This asks no server."""
+    from huggingface_hub import try_to_load_from_cache
+
+    found = try_to_load_from_cache(model, name, revision=revision)
+    return Path(found) if isinstance(found, str) else None
+
+
+def fetch(model: str, name: str, revision: str | None) -> Path:
+    """The file `name` of a model. Without a `revision`, the first one that was fetched is kept."""
+    if found := cached(model, name, revision):
+        return found
+    import httpx2
+    from huggingface_hub import constants, hf_hub_download, logging, utils
+
+    logging.set_verbosity_error()  # It would add its own advice, and a line for each retry.
+    try:
+        planned: Any = hf_hub_download(model, name, revision=revision, dry_run=True)
+    except (OSError, httpx2.HTTPError) as error:
+        raise NotOnHub(f"{name} of {model} cannot be had from {constants.ENDPOINT}.") from error
+    size = planned.file_size or 0
+    Path(constants.HF_HUB_CACHE).mkdir(parents=True, exist_ok=True)
+    if shutil.disk_usage(constants.HF_HUB_CACHE).free < size:
+        raise SetupError(
+            f"{model} needs {size / 1e6:,.0f} MB in {constants.HF_HUB_CACHE}, which has less. "
+            "Free some space, or set HF_HOME to a folder on another disk."
+        )
+    if size >= _ANNOUNCED:
+        say(f"Downloading {model}, {size / 1e6:,.0f} MB, to {constants.HF_HUB_CACHE}. This happens once.")
+    try:
+        if size >= _ANNOUNCED:
+            path = Path(hf_hub_download(model, name, revision=revision))
+        else:
+            with utils.disable_progress_bars():
+                path = Path(hf_hub_download(model, name, revision=revision))
+    except (OSError, RuntimeError, httpx2.HTTPError) as error:  # The Xet client raises RuntimeError.
+        raise SetupError(
+            f"The download of {model} broke off. Check the connection, and run this again."
+        ) from error
+    verify(path)
+    return path
+
+
+def verify(path: Path) -> None:
+    """Delete a large file of the cache if it is damaged. The cache names such a file by its SHA-256."""
+    blob = path.resolve()
+    if not (path.is_symlink() and _SHA_256.fullmatch(blob.name)):
+        return
+    with blob.open("rb") as stream:
+        if hashlib.file_digest(stream, "sha256").hexdigest() == blob.name:
+            return
+    blob.unlink()
+    path.unlink()
+    raise SetupError(f"{path} was damaged, and has been deleted. Run this again to download it afresh.")
