@@ -7,13 +7,12 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
-from types import SimpleNamespace
 
 import pytest
 
 import rhapsode
+from fakes import scripted
 from rhapsode.errors import ModelError
-from rhapsode.text.fingerprints import Fingerprints
 from rhapsode_bot.bots.bot import Bot
 from rhapsode_bot.bots.health import check_health
 from rhapsode_bot.bots.queue import PostQueue
@@ -53,23 +52,18 @@ def write_config(folder, bots=("kjv",), **settings):
     return draft.replace(folder / "rhapsode.toml")
 
 
-class ScriptedModel:
-    """Its file holds a line that it says over and over, or nothing for ever-new sentences, or "broken"."""
+def model_in(path, supply):
+    """The file holds a line to say over and over, or nothing for ever-new sentences, or "broken"."""
+    line = path.read_text() if path.exists() else "broken"
+    if line == "broken":
+        raise ModelError(f"{path} is not a model. Train it again.")
 
-    has_documents = False
+    def script(prompt, count):
+        text = line or next(supply)
+        return [f"off\n{text}\nand then" if prompt else f"{text}\nand then"] * count
 
-    def __init__(self, path, supply):
-        self.line = path.read_text() if path.exists() else "broken"
-        if self.line == "broken":
-            raise ModelError(f"{path} is not a model. Train it again.")
-        self.fingerprints = Fingerprints.of(["In the beginning was nothing much at all to speak of here."])
-        self.supply, self.prompts = supply, []
-        self.training = SimpleNamespace(running=self.line.startswith("Half trained"))
-
-    def generate(self, prompt, count, options):
-        self.prompts.append(prompt)
-        text = self.line or next(self.supply)
-        return [SimpleNamespace(text=f"off\n{text}\nand then" if prompt else f"{text}\nand then")] * count
+    corpus = "In the beginning was nothing much at all to speak of here."
+    return scripted(script, corpus, running=line.startswith("Half trained"))
 
 
 class HandClock(Clock):
@@ -169,7 +163,7 @@ def add_history(ledger, rows, owner="bot:kjv"):
 
 def script_models(monkeypatch):
     supply = sentences()
-    monkeypatch.setattr(rhapsode, "load", lambda path: ScriptedModel(path, supply))
+    monkeypatch.setattr(rhapsode, "load", lambda path: model_in(path, supply))
 
 
 @pytest.fixture(name="stage")

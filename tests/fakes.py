@@ -1,7 +1,8 @@
 """The one fake model: a real `Model` whose network is a table of which token follows which."""
 
 import random
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from rhapsode.model import Model
 from rhapsode.network.layers import Layer
 from rhapsode.network.sequential import Sequential
 from rhapsode.record import Checkpoint, CorpusFacts, Training
+from rhapsode.sampling.sample import Sample
 from rhapsode.text.fingerprints import Fingerprints
 from rhapsode.text.normalising import BOUNDARY, Cleaning
 
@@ -90,3 +92,22 @@ def plan_of(text, preset, encoding, *, grams=None, **options):
         settings = replace(plan.settings, grams=True)
         plan = replace(plan, settings=settings, layers=request.preset.layers(settings, encoding))
     return plan
+
+
+@dataclass(frozen=True)
+class ScriptedModel(Model):
+    """For tests of what follows sampling: `script(prompt, count)` gives the samples."""
+
+    script: Callable
+    prompts: list = field(default_factory=list)  # Those that it was given.
+
+    def generate(self, prompt, count, options, **_):
+        self.prompts.append(prompt)
+        return [Sample(text) for text in self.script(prompt, count)]
+
+
+def scripted(script, corpus, *, running=False, **facts):
+    model = chain({"\n": "\n"}, corpus, **facts)
+    return ScriptedModel(
+        **vars(model) | {"training": replace(model.training, running=running)}, script=script
+    )

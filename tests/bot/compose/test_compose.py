@@ -1,12 +1,11 @@
 import itertools
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pytest
 
+from fakes import scripted
 from rhapsode.sampling.options import SamplingOptions
-from rhapsode.text.fingerprints import Fingerprints
 from rhapsode_bot.compose import NothingToPost, compose
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.lengths import X, plain
@@ -14,15 +13,10 @@ from rhapsode_bot.lengths import X, plain
 CORPUS = "The old mill stood idle by the river all that year.\nA new gate was shut.\nNobody came home.\nAnna"
 
 
-class Scripted:
-    """A model that says what it is told to, over and over."""
-
-    def __init__(self, samples, has_documents=False):
-        self.fingerprints, self.has_documents = Fingerprints.of([CORPUS]), has_documents
-        self._samples = itertools.cycle(samples)
-
-    def generate(self, prompt, count, options):
-        return [SimpleNamespace(text=text) for text in itertools.islice(self._samples, count)]
+def saying(samples, has_documents=False):
+    """A model that gives these samples, over and over."""
+    supply = itertools.cycle(samples)
+    return scripted(lambda _, count: itertools.islice(supply, count), CORPUS, has_documents=has_documents)
 
 
 def posts(model, limit=X, **options):
@@ -30,7 +24,7 @@ def posts(model, limit=X, **options):
 
 
 def test_a_post_with_no_invented_word_is_preferred():
-    model = Scripted(
+    model = saying(
         ["The glorp stood by the old gate all year.\nTh", "The gate stood idle. The blick came. Th"]
     )
     assert posts(model) == ["The gate stood idle."]
@@ -38,26 +32,26 @@ def test_a_post_with_no_invented_word_is_preferred():
 
 def test_a_post_that_stammers_is_a_last_resort():
     stammer = "The gate stood by the the old mill."
-    assert posts(Scripted([f"{stammer}\n", "Anna came.\n"])) == ["Anna came."]
-    assert posts(Scripted([f"{stammer}\n"])) == [stammer]
+    assert posts(saying([f"{stammer}\n", "Anna came.\n"])) == ["Anna came."]
+    assert posts(saying([f"{stammer}\n"])) == [stammer]
 
 
 def test_a_post_that_breaks_off_inside_a_stanza_is_a_last_resort():
     broken = "The mill stood by the gate,\nThe gate stood by the river\nAll that old year"
-    assert posts(Scripted([f"{broken}\nTh", "Anna came.\n"])) == ["Anna came."]
-    assert posts(Scripted([f"{broken}\nTh"])) == [broken]
+    assert posts(saying([f"{broken}\nTh", "Anna came.\n"])) == ["Anna came."]
+    assert posts(saying([f"{broken}\nTh"])) == [broken]
 
 
 def test_a_stanza_does_not_finish_a_sentence_that_runs_on():
     broken = "The mill stood by the gate;\nThe gate stood by the river,\nAll that old year"
-    assert posts(Scripted([f"{broken}\n\nTh", "Anna came.\n"])) == ["Anna came."]
+    assert posts(saying([f"{broken}\n\nTh", "Anna came.\n"])) == ["Anna came."]
 
 
 def test_more_is_drawn_rather_than_post_what_is_unfinished():
     unfinished = "The mill stood by the gate,\nAll that old year\n\nTh"
     doubtful = "By the old river,\nThe mill stood idle.\nTh"
     samples = ["\nAnna came.\nTh", doubtful, *[unfinished] * 10, "\nNobody stood.\nTh"]
-    assert sorted(posts(Scripted(samples), count=2)) == ["Anna came.", "Nobody stood."]
+    assert sorted(posts(saying(samples), count=2)) == ["Anna came.", "Nobody stood."]
 
 
 STANZA = "The mill was old,\nThe gate was new.\nThe day was cold,\nAnd so so blue."
@@ -92,7 +86,7 @@ def test_an_argument_too_many_is_named(cli):
 
 
 def test_a_whole_document_is_preferred():
-    model = Scripted(
+    model = saying(
         ["Nobody stood by the old gate all that year. The", "idle year\n\n\nTh"], has_documents=True
     )
     assert posts(model) == ["idle year"]
@@ -100,33 +94,33 @@ def test_a_whole_document_is_preferred():
 
 def test_posts_start_differently_while_they_can():
     alike = ["1. Nobody stood by the old gate all year.\n", "2. Nobody stood by the old mill.\n"]
-    model = Scripted([*alike, "3. Anna came.\n"])
+    model = saying([*alike, "3. Anna came.\n"])
     assert posts(model, count=2) == [alike[0].strip(), "3. Anna came."]
     assert len(posts(model, count=5)) == 3
 
 
 def test_a_prompt_is_left_out_unless_it_is_kept():
-    model = Scripted([" came by. Nobody stood by the old gate all that year. Th"])
+    model = saying([" came by. Nobody stood by the old gate all that year. Th"])
     assert posts(model, prompt="Anna") == ["Nobody stood by the old gate all that year."]
     assert posts(model, plain(50), prompt="Anna", keep_prompt=True) == ["Anna came by."]
 
 
 def test_a_stanza_is_posted_whole_or_not_at_all():
     stanza = "The mill was old,\nThe gate was new,"
-    assert posts(Scripted([stanza + "\n"]), options=SamplingOptions(rhyme="AB")) == [stanza]
+    assert posts(saying([stanza + "\n"]), options=SamplingOptions(rhyme="AB")) == [stanza]
     with pytest.raises(NothingToPost, match="stanza over the limit"):
-        posts(Scripted([stanza]), plain(30), options=SamplingOptions(rhyme="AB"))
+        posts(saying([stanza]), plain(30), options=SamplingOptions(rhyme="AB"))
     with pytest.raises(NothingToPost, match="mentions someone"):
-        posts(Scripted([stanza + "\nSaid @anna"]), options=SamplingOptions(syllables=4))
+        posts(saying([stanza + "\nSaid @anna"]), options=SamplingOptions(syllables=4))
 
 
 def test_a_list_of_names_gives_new_names():
-    assert posts(Scripted(["Anna\n\n\nAnnika\n\n\nBe"], has_documents=True)) == ["Annika"]
+    assert posts(saying(["Anna\n\n\nAnnika\n\n\nBe"], has_documents=True)) == ["Annika"]
 
 
 @pytest.mark.parametrize("sample", ["", "The old", CORPUS + "\n"])
 def test_a_model_that_memorised_its_corpus_is_told_so(sample):
-    model = Scripted([sample])
+    model = saying([sample])
     with pytest.raises(NothingToPost, match="The model is copying"):
         posts(model)
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 import rhapsode
-from bots import ScriptedModel
+from bots import model_in
 from pages import MARKUP, admitted, nodes, texts
 from rhapsode.model import Model
 from rhapsode.modelfile import read
@@ -20,7 +20,7 @@ COPIED = "In the beginning was nothing much at all to speak of here."
 @pytest.fixture
 def says(monkeypatch, client, stage, model_path):
     """Has the bot's model give these samples in turn. Returns what it is asked for."""
-    known = ScriptedModel(stage.folder / "model.h5", None).fingerprints
+    known = model_in(stage.folder / "model.h5", None).fingerprints
     monkeypatch.setattr(rhapsode, "load", lambda _: replace(read(model_path), fingerprints=known))
 
     def script(*samples):
