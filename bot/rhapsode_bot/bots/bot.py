@@ -40,7 +40,7 @@ class Bot:
         self._candidates_uptime = -math.inf
         if not config.replies:
             routes.stop_listening(ledger, self.owner)
-        if not config.review:  # A restart may follow a fix to whatever left the first slots empty.
+        if not config.reviews_posts:  # A restart may follow a fix to whatever left the first slots empty.
             marks.retry_first_slot(ledger, config)
 
     def step(self, *, once: bool = False) -> float:
@@ -69,9 +69,7 @@ class Bot:
         pending = [slots.turn(self.ledger, route)]
         if self.config.replies:
             pending.append(deliveries.first_pending(self.ledger, route, replies=True))
-        allowed = (
-            delivery for delivery in pending if delivery and (delivery.entry.chosen or not self.config.review)
-        )
+        allowed = (delivery for delivery in pending if delivery and self._is_cleared(delivery.entry))
         return min(allowed, key=lambda delivery: delivery.ready, default=None)
 
     def pause(self, delivery: PendingDelivery) -> float:
@@ -79,6 +77,10 @@ class Bot:
         if delivery.entry.reply or slot is None:
             return min(ACCOUNT_PAUSE, self.config.timeout.total_seconds())
         return min(ACCOUNT_PAUSE, slot.spacing / self._bots)
+
+    def _is_cleared(self, entry: posts.Entry) -> bool:
+        reviewed = self.config.reviews_replies if entry.reply else self.config.reviews_posts
+        return entry.chosen or not reviewed
 
     def _mark(self) -> datetime:
         stored = marks.read(self.ledger, self.config)
@@ -135,7 +137,7 @@ class Bot:
             chosen = [slots.has_chosen(self.ledger, connection.route) for connection in self.connections]
         else:
             chosen = [slots.first_unaddressed(self.ledger, self.owner) is not None]
-        if self.config.review:
+        if self.config.reviews_posts:
             return "", "" if any(chosen) else slots.NOTHING_APPROVED
         if all(chosen):
             return "", ""
@@ -170,7 +172,9 @@ class Bot:
         return self.settings.text_limits([connection.limit for connection in self.connections])
 
     def _missing_candidates(self) -> int:
-        return CANDIDATES - posts.count_candidates(self.ledger, self.owner) if self.config.review else 0
+        if not self.config.reviews_posts:
+            return 0
+        return CANDIDATES - posts.count_candidates(self.ledger, self.owner)
 
     def _keep_candidates(self) -> None:
         missing = self._missing_candidates()

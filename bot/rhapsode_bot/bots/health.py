@@ -136,7 +136,7 @@ def _reasons_for_silence(ledger: Ledger, bot: BotConfig, queued: int) -> list[st
     owner = posts.owner_of(bot.name)
     reasons = [slots.model_trouble(ledger, owner)]
     if slot := slots.latest(ledger, owner):
-        if slot.trouble == NOTHING_APPROVED and bot.review and not queued:
+        if slot.trouble == NOTHING_APPROVED and bot.reviews_posts and not queued:
             reasons.append("the last slot passed with no approved post. Run `rhapsode queue approve`.")
         elif slot.trouble not in ("", NOTHING_APPROVED, reasons[0]):
             reasons.append(f"the last slot had nothing to post: {slot.trouble}")

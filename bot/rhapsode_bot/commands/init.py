@@ -30,9 +30,10 @@ every = "6h"
 # quiet_hours = "23:00-07:00"
 
 # What.
-# review = false                # true: post only what you approve with `rhapsode queue`
+# review = false                # true: post only what you approve with `rhapsode queue`; or "replies"
 # replies = false               # true: answer mentions, on Mastodon and Bluesky
 # banned_words = []
+# profanity = false             # true: generated posts may swear
 # temperature = 0.7             # lower is tamer
 # rhyme = ""                    # such as "ABAB": a verse bot
 # syllables = 0                 # in each line of verse

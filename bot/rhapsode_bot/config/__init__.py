@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from zoneinfo import ZoneInfoNotFoundError
 
 import tzlocal
@@ -32,14 +32,23 @@ class BotConfig:
     schedule: Schedule
     credentials: Path
     post_to: tuple[str, ...] = ()  # Empty: rehearse.
-    review: bool = False
+    review: bool | Literal["replies"] = False
     replies: bool = False
     visibility: Visibility = "unlisted"
     content_warning: str = ""
     suffix: str = ""
     banned_words: tuple[str, ...] = ()
+    profanity: bool = False
     sampling: SamplingOptions = field(default_factory=SamplingOptions)
     timeout: timedelta = TIMEOUT
+
+    @property
+    def reviews_posts(self) -> bool:
+        return self.review is True
+
+    @property
+    def reviews_replies(self) -> bool:
+        return bool(self.review)
 
     def going_live(self, services: Iterable[str]) -> str:
         """The edit that makes it post to these services too."""

@@ -65,6 +65,12 @@ def _flag(value: object) -> bool:
     return value
 
 
+def _review(value: object) -> object:
+    if not isinstance(value, bool) and value != "replies":
+        raise SetupError(f'{value!r} is not a choice. Write true or false without quotes, or "replies".')
+    return value
+
+
 def _path(value: object) -> Path:
     if not _text(value).strip() or not _text(value).isprintable():
         raise SetupError(f"{value!r} is not a path. Name a file, with / between folders.")
@@ -165,12 +171,13 @@ READERS: dict[str, Callable[[object], object]] = {
     "timezone": _zone,
     "jitter": _duration(least="0s"),
     "quiet_hours": _quiet_hours,
-    "review": _flag,
+    "review": _review,
     "replies": _flag,
     "visibility": _visibility,
     "content_warning": _text,
     "suffix": _text,
     "banned_words": _texts,
+    "profanity": _flag,
     **SAMPLING_READERS,
     "timeout": _duration(least="10ms"),
     "credentials": _path,

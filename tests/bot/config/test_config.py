@@ -184,3 +184,12 @@ def test_the_manual_has_every_key_and_no_other():
 
 def test_the_manuals_example_loads(load):
     assert len(load(re.search(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[1]).bots) == 2
+
+
+@pytest.mark.parametrize(
+    ("value", "reviewed"), [("true", (True, True)), ('"replies"', (False, True)), ("false", (False, False))]
+)
+def test_review_holds_everything_or_only_the_replies(tmp_path, value, reviewed):
+    (tmp_path / "rhapsode.toml").write_text(f"{LEAST}review = {value}")
+    bot = load_config(tmp_path).bot()
+    assert (bot.reviews_posts, bot.reviews_replies) == reviewed
