@@ -1,13 +1,14 @@
 """The guards, in the order in which they object."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from itertools import pairwise
 from typing import TYPE_CHECKING, Self
 
-from rhapsode.text.contacts import EMAIL, PHONE
+from rhapsode.text import secrets
 from rhapsode.text.normalising import normalise
 from rhapsode.text.segments import sentences, text_start
+from rhapsode_bot.guards import harm
 from rhapsode_bot.guards.loops import is_looping
 from rhapsode_bot.guards.word_list import FoldedText, WordList, built_in
 from rhapsode_bot.lengths.entities import cashtags, hashtags, links, mentions
@@ -23,8 +24,6 @@ _ENTITIES: list[tuple[str, Callable[[str], object]]] = [
     ("forms a hashtag", hashtags),
     ("forms a cashtag", cashtags),
     ("forms a link", links),
-    ("holds an e-mail address", EMAIL.search),
-    ("holds a phone number", PHONE.search),
 ]
 
 
@@ -36,8 +35,11 @@ class Guards:
         banned_words: Iterable[str] = (),
         fingerprints: "Fingerprints | None" = None,
         is_repeat: Callable[[str], bool] | None = None,
+        *,
+        profanity: bool = False,
     ) -> None:
         self.fingerprints = fingerprints
+        self._profanity = profanity
         self._banned = WordList(banned_words)
         self._is_repeat = is_repeat
 
@@ -53,13 +55,21 @@ class Guards:
             return "is empty"
         if reason := next((reason for reason, find in _ENTITIES if find(text)), None):
             return reason
+        if found := secrets.find(text):
+            return f"holds {found[0].kind}"
         if reason := self.objection_to_words(text):
             return reason
+        if not self._profanity and built_in("obscene").occurs_in(FoldedText.of(text)):
+            return "holds an obscenity"
         if self.fingerprints is not None and self.fingerprints.copied(text):
             return COPY
         if is_looping(text):
             return "loops on a phrase"
         return REPEAT if self._is_repeat and self._is_repeat(text) else None
+
+    def harms(self, texts: Sequence[str]) -> list[str | None]:
+        """An objection to the meaning of each text, or None. It is slow: ask only of texts about to leave."""
+        return harm.harms(texts, profanity=self._profanity)
 
     def objection_to_words(self, text: str) -> str | None:
         """The word lists alone, which hold for a person's own text too."""
