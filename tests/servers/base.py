@@ -49,6 +49,7 @@ class Stored:
     content_warning: str = ""
     reply_to: str = ""
     facets: list = field(default_factory=list)
+    app: str = "Web"  # Only Mastodon shows it.
 
 
 @dataclass
@@ -119,7 +120,7 @@ class Server:
         self._scripts["post"].extend(faults)
 
     def script_reads(self, *faults):
-        """The same for all other requests."""
+        """The same for all other requests, deletions included."""
         self._scripts["read"].extend(faults)
 
     def store_then_answer(self, status):
@@ -142,6 +143,13 @@ class Server:
         with self._lock:
             self.posts.append(Stored(self.new_id(), text, time or self.now(), **details))
             return self.posts[-1]
+
+    def remove(self, post_id):
+        """Delete a post, and say whether it was there."""
+        with self._lock:
+            found = [post for post in self.posts if post.id == post_id]
+            self.posts[:] = [post for post in self.posts if post.id != post_id]
+            return bool(found)
 
     def route(self, request):
         raise NotImplementedError
@@ -224,6 +232,7 @@ class _Handler(BaseHTTPRequestHandler):
                 (self._trickle if answer.trickle else self._send)(answer)
 
     do_POST = do_GET
+    do_DELETE = do_GET
 
     def handle(self):
         with suppress(ConnectionError):

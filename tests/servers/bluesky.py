@@ -27,7 +27,6 @@ class BlueskyServer(Server):
         self.token_life = 7200  # In seconds. The client renews one that has under 15 minutes left.
         self.tokens = set()  # Clear it to end every login.
         self.notifications = []  # Oldest first.
-        self._by_key = {}
 
     @property
     def credentials(self):
@@ -54,6 +53,13 @@ class BlueskyServer(Server):
             self.notifications.append(item | {"reason": "mention", "isRead": False})
             return uri
 
+    def store(self, text, time=None, **details):
+        with self._lock:
+            post = super().store(text, time, **details)
+            post.key = post.key or post.id
+            post.id = f"at://{DID}/app.bsky.feed.post/{post.key}"
+            return post
+
     def error(self, status, words, name=""):
         return Answer(status, {"error": name or _ERRORS.get(status, "InternalServerError"), "message": words})
 
@@ -71,6 +77,8 @@ class BlueskyServer(Server):
             "getSession": lambda _: Answer(body={"did": DID, "handle": self.handle}),
             "createRecord": self._create,
             "getRecord": self._get,
+            "listRecords": self._list,
+            "deleteRecord": self._delete,
             "resolveHandle": self._resolve,
             "listNotifications": self._notifications,
         }
@@ -97,18 +105,24 @@ class BlueskyServer(Server):
         key, record = params.get("rkey", ""), params["record"]
         if not _TID.fullmatch(key) or len(record["text"]) > 300:
             return self.error(400, "Invalid app.bsky.feed.post record")
-        if key in self._by_key:
+        if any(post.key == key for post in self.posts):
             return self.error(500, "Internal Server Error")
         parent = record.get("reply", {}).get("parent", {}).get("uri", "")
         post = self.store(record["text"], key=key, reply_to=parent, facets=record.get("facets", []))
-        post.id = f"at://{DID}/app.bsky.feed.post/{key}"
-        self._by_key[key] = {"uri": post.id, "cid": _CID, "value": record}
         return Answer(body={"uri": post.id, "cid": _CID})
 
     def _get(self, params):
-        if params["rkey"] in self._by_key:
-            return Answer(body=self._by_key[params["rkey"]])
+        for post in self.posts:
+            if post.key == params["rkey"]:
+                return Answer(body=_record(post))
         return self.error(400, "Could not locate record", "RecordNotFound")
+
+    def _list(self, params):
+        return _page("records", [_record(post) for post in self.posts], params)
+
+    def _delete(self, params):
+        self.remove(f"at://{params['repo']}/{params['collection']}/{params['rkey']}")
+        return Answer(body={})
 
     def _resolve(self, params):
         if params["handle"].endswith(".example.org"):
@@ -116,7 +130,18 @@ class BlueskyServer(Server):
         return self.error(400, "Unable to resolve handle")
 
     def _notifications(self, params):
-        end = int(params.get("cursor", len(self.notifications)))
-        start = max(0, end - int(params.get("limit", 50)))
-        further = {"cursor": str(start)} if start else {}
-        return Answer(body={"notifications": self.notifications[start:end][::-1], **further})
+        return _page("notifications", self.notifications, params)
+
+
+def _page(name, items, params):
+    end = int(params.get("cursor", len(items)))
+    start = max(0, end - int(params.get("limit", 50)))
+    further = {"cursor": str(start)} if start else {}
+    return Answer(body={name: items[start:end][::-1], **further})
+
+
+def _record(post):
+    value = {"$type": "app.bsky.feed.post", "text": post.text, "createdAt": iso(post.time)}
+    if post.reply_to:
+        value["reply"] = {place: {"uri": post.reply_to, "cid": _CID} for place in ("root", "parent")}
+    return {"uri": post.id, "cid": _CID, "value": value}

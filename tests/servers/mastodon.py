@@ -18,6 +18,8 @@ class MastodonServer(Server):
         self.token = "mastodon-token-5e8a1c"
         self.code = "mastodon-code-90b2"
         self.username = "kjv"
+        self.app = "My bot"  # The name of the token's application.
+        self.scopes = ["read", "write"]
         self.marked_as_bot = True
         self.max_characters = 500
         self.rules = ["Mark automated accounts as bots."]
@@ -77,6 +79,10 @@ class MastodonServer(Server):
                 return self._page(request, self.notifications, lambda item: item["id"], dict)
             case ["statuses"] if request.method == "POST":
                 return self._post(request)
+            case ["statuses", number] if request.method == "DELETE" and self.remove(number):
+                return Answer(body={"id": number})
+            case ["apps", "verify_credentials"]:
+                return Answer(body={"name": self.app, "scopes": self.scopes})
             case ["statuses", number, "context"]:
                 return Answer(body={"ancestors": self._ancestors(number), "descendants": []})
         return self.error(404, "Record not found")
@@ -114,6 +120,7 @@ class MastodonServer(Server):
             return self.error(404, "The post you are trying to reply to does not appear to exist.")
         visibility = params.get("visibility", "public")
         post = self.store(text, key=key, visibility=visibility, content_warning=warning, reply_to=reply_to)
+        post.app = self.app
         self._parents[post.id] = reply_to
         if key:
             self._by_key[key] = post
@@ -149,6 +156,7 @@ class MastodonServer(Server):
             "url": f"{self.url}/@{self.username}/{post.id}",
             "content": render(post.text),
             "reblog": None,
+            "application": {"name": post.app, "website": None},
             "account": self._account(),
         }
 

@@ -54,6 +54,8 @@ class XServer(Server):
             return self._timeline(request.params)
         if request.path == self.post_path:
             return self._post(request.params["text"])
+        if request.method == "DELETE" and self.remove(request.path.removeprefix("/2/tweets/")):
+            return Answer(body={"data": {"deleted": True}})
         return self.error(404, "Not Found")
 
     def _post(self, text):
@@ -84,4 +86,6 @@ def _tweet(post):
 
     text = html.escape(re.sub(r"https?://\S+", shorten, post.text), quote=False)
     tweet = {"id": post.id, "text": text, "created_at": iso(post.time), "edit_history_tweet_ids": [post.id]}
+    if post.reply_to:
+        tweet["referenced_tweets"] = [{"type": "replied_to", "id": post.reply_to}]
     return tweet | ({"entities": {"urls": urls}} if urls else {})

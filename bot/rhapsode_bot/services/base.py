@@ -88,6 +88,17 @@ class Receipt:
 
 
 @dataclass(frozen=True)
+class OwnPost:
+    """One of the account's posts as the server shows it. `lookup.same_text` compares it with what we sent."""
+
+    receipt: Receipt
+    text: str
+    time: datetime | None  # None where the server gives no date.
+    is_reply: bool = False
+    by_this_app: bool | None = None  # None where the service does not tell.
+
+
+@dataclass(frozen=True)
 class Mention:
     id: str
     text: str  # Plain, without the @names in it.
@@ -144,6 +155,18 @@ class Service(Protocol):
         None means absent after a complete look. An incomplete look raises TryLater or NeedsOwner, and
         the outcome stays unknown. Clocks differ, so a somewhat older post with the same text counts too,
         unless its `Receipt.id` is in `known`, the ids that belong to other deliveries.
+        """
+
+    def latest_posts(self, since: datetime | None = None) -> list[OwnPost]:
+        """The account's own posts and replies, newest first, without boosts.
+
+        One page, or up to five to reach back to `since`. Empty where the server will not show them.
+        """
+
+    def delete(self, post_id: str) -> None:
+        """Delete the post with this `Receipt.id`. One that is gone already counts as deleted.
+
+        It is safe to repeat, so a lost answer is TryLater. Also raises NeedsOwner or Refused.
         """
 
     def mentions(self, cursor: str) -> Inbox:

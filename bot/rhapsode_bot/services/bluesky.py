@@ -14,15 +14,18 @@ from rhapsode.console import say
 from rhapsode_bot import lengths
 from rhapsode_bot.credentials import Credentials
 from rhapsode_bot.lengths import entities
+from rhapsode_bot.services import lookup as lookup
 from rhapsode_bot.services.base import (
     Account,
     Ask,
     Inbox,
     Mention,
     NeedsOwner,
+    OwnPost,
     Post,
     Provider,
     Receipt,
+    Refused,
     ServiceError,
     TryLater,
     says_nobot,
@@ -34,6 +37,7 @@ from rhapsode_bot.services.http.session import ServiceSession, server_address
 T = TypeVar("T")
 
 _KEYS = ("bluesky_handle", "bluesky_password")
+_POSTS = "app.bsky.feed.post"
 _STALE_LOGIN = ("ExpiredToken", "InvalidToken")
 _CLOSED_ACCOUNT = ("AccountTakedown", "AccountDeactivated", "RepoTakendown", "RepoDeactivated")
 _TID_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
@@ -96,6 +100,18 @@ class BlueskyService:
                 return None
             raise
 
+    def latest_posts(self, since: datetime | None = None) -> list[OwnPost]:
+        self.account()  # A refused login is an error, unlike a list that the server lacks.
+        # A post is dated by whoever wrote it, so the bot's own are by our clock already.
+        return lookup.latest(self._http.while_offered(self._own_pages()), since, timedelta)
+
+    def delete(self, post_id: str) -> None:
+        repo, _, key = post_id.removeprefix("at://").partition(f"/{_POSTS}/")
+        if self.account().id != f"bluesky:{repo}":
+            raise Refused(f"That post is not by {self.account().name}.")
+        record = {"repo": repo, "collection": _POSTS, "rkey": key}
+        self._call(lambda api: api.com.atproto.repo.delete_record(record), dict)
+
     def mentions(self, cursor: str) -> Inbox:
         since, found, further = parse_time(cursor or _LONG_AGO), list[Mention](), None
         for _ in range(_MENTION_PAGES if cursor else 1):
@@ -105,6 +121,14 @@ class BlueskyService:
                 break
         found.sort(key=lambda mention: mention.time)
         return Inbox(tuple(found) if cursor else (), (found[-1].time if found else since).isoformat())
+
+    def _own_pages(self) -> Iterator[list[OwnPost]]:
+        further = None
+        while True:
+            page, further = self._call(partial(_list_posts, self._did, further), _post_page)
+            yield page
+            if not (page and further):
+                return
 
     def _prove_login(self) -> Account:
         try:
@@ -219,6 +243,19 @@ def _handles(text: str) -> list[tuple[int, int]]:
 def _receipt(record: Any) -> Receipt:
     did, _, key = record["uri"].removeprefix("at://").split("/")
     return Receipt(record["uri"], f"https://bsky.app/profile/{did}/post/{key}")
+
+
+def _list_posts(did: str, cursor: str | None, api: Any) -> None:
+    api.com.atproto.repo.list_records({"repo": did, "collection": _POSTS, "cursor": cursor})
+
+
+def _post_page(response: Any) -> tuple[list[OwnPost], str | None]:
+    return [_own_post(record) for record in response["records"]], response.get("cursor")
+
+
+def _own_post(record: Any) -> OwnPost:
+    post = record["value"]
+    return OwnPost(_receipt(record), post["text"], parse_time(post["createdAt"]), bool(post.get("reply")))
 
 
 def _list_mentions(cursor: str | None, api: Any) -> None:

@@ -1,17 +1,18 @@
-"""Finds a post among an account's own, on services that can be asked for it by nothing but its text."""
+"""Reads an account's own posts, and finds one among them by nothing but its text."""
 
 import html
 import re
 import unicodedata
 from collections.abc import Callable, Container, Iterable
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import islice
 
 from rhapsode.text.contacts import without_servers
-from rhapsode_bot.services.base import Receipt, TryLater
+from rhapsode_bot.services.base import OwnPost, Receipt, TryLater
 
 _MOST_PAGES = 100
+_LATEST_PAGES = 5
 # Read this far past the attempt, since the server's clock is known only to a second or so.
 _MARGIN = timedelta(minutes=1)
 # Among what is read, accept a post this much older: our clock may have been set since the attempt.
@@ -27,17 +28,21 @@ _LIST_NUMBER = re.compile(r"^ *\d+[.)] ", re.MULTILINE)  # A server that reads M
 _MARKUP = re.compile(r"</?[a-z][^<>]*>|:[a-z]\w*:|<3|[:;x8b]-[dpo)]")
 
 
-@dataclass(frozen=True)
-class FetchedPost:
-    """A post as the server shows it."""
-
-    receipt: Receipt
-    text: str
-    time: datetime | None  # By the server's clock.
+def latest(
+    pages: Iterable[list[OwnPost]], since: datetime | None, clock_ahead: Callable[[], timedelta]
+) -> list[OwnPost]:
+    """`pages` go from newest to oldest, dated by a clock `clock_ahead` of ours. The result is by ours."""
+    found: list[OwnPost] = []
+    for page in islice(pages, _LATEST_PAGES):
+        found += [replace(shown, time=shown.time and shown.time - clock_ahead()) for shown in page]
+        oldest = found[-1].time if found else None
+        if found and (since is None or oldest is None or oldest < since):
+            break
+    return found
 
 
 def search(
-    pages: Iterable[list[FetchedPost]], text: str, attempted: Callable[[], datetime], known: Container[str]
+    pages: Iterable[list[OwnPost]], text: str, attempted: Callable[[], datetime], known: Container[str]
 ) -> Receipt | None:
     """`pages` go from newest to oldest. `attempted` gives the server's time, known once it has answered."""
     count, dates = 0, set[datetime | None]()
@@ -55,7 +60,7 @@ def search(
     return None
 
 
-def _is_before(shown: FetchedPost, moment: datetime, dates: set[datetime | None]) -> bool:
+def _is_before(shown: OwnPost, moment: datetime, dates: set[datetime | None]) -> bool:
     """Dates count only once two differ. Some servers give all posts one, which would hide a match."""
     return len(dates) > 1 and shown.time is not None and shown.time < moment
 

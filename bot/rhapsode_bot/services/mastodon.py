@@ -20,7 +20,7 @@ from rhapsode_bot.services.base import (
     Ask,
     Inbox,
     Mention,
-    NeedsOwner,
+    OwnPost,
     Post,
     Provider,
     Receipt,
@@ -36,6 +36,7 @@ from rhapsode_bot.services.http.session import ServiceSession, server_address
 T = TypeVar("T")
 
 _SCOPES = ["read:accounts", "read:statuses", "read:notifications", "write:statuses"]
+_APP = "Rhapsode"
 _PAGE = 40
 _FULL_PAGES = (20, _PAGE)  # The first is what a server that ignores `limit` gives.
 _MENTION_PAGES = 3
@@ -106,9 +107,20 @@ class MastodonService:
             raise
 
     def find(self, post: Post, key: str, attempted: datetime, known: Container[str] = ()) -> Receipt | None:
-        own = partial(self._client.account_statuses, self.account().id.rpartition(":")[2])
-        pages = self._pages(own, _fetched_post)
-        return lookup.search(pages, post.text, lambda: self._http.server_time(attempted), known)
+        return lookup.search(self._own_pages(), post.text, lambda: self._http.server_time(attempted), known)
+
+    def latest_posts(self, since: datetime | None = None) -> list[OwnPost]:
+        app = self._if_offered(self._client.app_verify_credentials, lambda app: str(app["name"]))
+        pages = self._own_pages(app or "")
+        return lookup.latest(self._http.while_offered(pages), since, self._http.clock_ahead)
+
+    def delete(self, post_id: str) -> None:
+        try:
+            self._http.call(partial(self._client.status_delete, post_id), _deleted)
+        except TryLater:
+            # A proxy's 404, or that of a server without this call, is not in JSON.
+            if not (self._http.answered(404, 410) and self._http.response and self._http.response.words):
+                raise
 
     def mentions(self, cursor: str) -> Inbox:
         fetch = partial(self._client.notifications, types=["mention"])
@@ -124,6 +136,10 @@ class MastodonService:
                 break
         found = (fresh[number] for number in sorted(fresh, key=_order))
         return Inbox(tuple(self._rooted(m) for m in found if m), max(fresh, key=_order, default=cursor))
+
+    def _own_pages(self, app: str = "") -> Iterator[list[OwnPost]]:
+        own = partial(self._client.account_statuses, self.account().id.rpartition(":")[2])
+        return (list(filter(None, page)) for page in self._pages(own, partial(_own_post, app)))
 
     def _pages(self, fetch: Callable[..., object], read: Callable[[Any], T]) -> Iterator[list[T]]:
         """Newest first. It goes by `max_id`, which more servers honour than `min_id` or `since_id`."""
@@ -156,13 +172,7 @@ class MastodonService:
         return replace(mention, thread=above[0]) if above else mention
 
     def _if_offered(self, action: Callable[[], object], read: Callable[[Any], T]) -> T | None:
-        """None where the server lacks the call, keeps it from us, or answers it with its home page."""
-        try:
-            return self._http.call(action, read)
-        except (TryLater, NeedsOwner):
-            if self._http.answered(200, 204, 400, 401, 403, 404, 405, 410, 422, 501):
-                return None
-            raise
+        return self._http.if_offered(partial(self._http.call, action, read))
 
 
 def _order(number: str) -> tuple[int, str]:
@@ -185,9 +195,23 @@ def _receipt(status: Any) -> Receipt:
     return Receipt(str(status["id"]), str(status.get("url") or status.get("uri") or ""))
 
 
-def _fetched_post(status: Any) -> lookup.FetchedPost:
-    text = "" if status.get("reblog") else post_text(status["content"])
-    return lookup.FetchedPost(_receipt(status), text, time_of(status))
+def _deleted(status: Any) -> None:
+    if not isinstance(status, dict):
+        raise TypeError
+
+
+def _own_post(app: str, status: Any) -> OwnPost | None:
+    """`app` is the name of the token's application, if known. A boost gives None."""
+    if status.get("reblog"):
+        return None
+    writer = (status.get("application") or {}).get("name")
+    return OwnPost(
+        _receipt(status),
+        post_text(status["content"]),
+        time_of(status),
+        is_reply=bool(status.get("in_reply_to_id")),
+        by_this_app=writer in (app, _APP) if app and writer else None,
+    )
 
 
 def _mention(status: Any, host: str) -> Mention:
@@ -217,9 +241,7 @@ def _login(ask: Ask, credentials: Credentials, timeout: timedelta) -> dict[str, 
 
 
 def _authorise(http: ServiceSession, ask: Ask) -> str:
-    register = partial(
-        new_client(http).create_app, "Rhapsode", _SCOPES, api_base_url=http.server, session=http
-    )
+    register = partial(new_client(http).create_app, _APP, _SCOPES, api_base_url=http.server, session=http)
     keys = http.call(register, lambda app: {key: str(app[key]) for key in ("client_id", "client_secret")})
     client = new_client(http, **keys)
     address = client.auth_request_url(scopes=_SCOPES, force_login=True, skip_server_info=True)

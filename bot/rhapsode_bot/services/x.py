@@ -19,11 +19,13 @@ from rhapsode_bot.services.base import (
     Duplicate,
     Inbox,
     NeedsOwner,
+    OwnPost,
     Post,
     Provider,
     Receipt,
     Refused,
     ServiceError,
+    TryLater,
 )
 from rhapsode_bot.services.http.responses import Response, time_of
 from rhapsode_bot.services.http.session import ServiceSession, server_address
@@ -80,16 +82,27 @@ class XService:
     def find(self, post: Post, key: str, attempted: datetime, known: Container[str] = ()) -> Receipt | None:
         return lookup.search(self._pages(), post.text, lambda: self._http.server_time(attempted), known)
 
+    def latest_posts(self, since: datetime | None = None) -> list[OwnPost]:
+        self.account()  # A refused login is an error, unlike a timeline that the plan does not include.
+        return lookup.latest(self._http.while_offered(self._pages()), since, self._http.clock_ahead)
+
+    def delete(self, post_id: str) -> None:
+        try:
+            self._http.call(partial(self._client.delete_tweet, post_id, user_auth=True), _deleted)
+        except TryLater:
+            if not (self._http.answered(404) and self._http.response and self._http.response.words):
+                raise
+
     def mentions(self, cursor: str) -> Inbox:
         raise NeedsOwner("X must approve a bot that generates replies, so Rhapsode does not reply there.")
 
-    def _pages(self) -> Iterator[list[lookup.FetchedPost]]:
+    def _pages(self) -> Iterator[list[OwnPost]]:
         own = partial(
             self._client.get_users_tweets,
             self.account().id.rpartition(":")[2],
             user_auth=True,
             max_results=_PAGE,
-            tweet_fields=["created_at", "entities"],
+            tweet_fields=["created_at", "entities", "referenced_tweets"],
         )
         token = None
         while True:
@@ -117,20 +130,29 @@ def _receipt(tweet: Any) -> Receipt:
     return Receipt(str(tweet["id"]), f"https://x.com/i/status/{tweet['id']}")
 
 
-def _page(response: Any) -> tuple[list[lookup.FetchedPost], str | None]:
+def _page(response: Any) -> tuple[list[OwnPost], str | None]:
     # An empty timeline has `meta` and no `data`. A failure may be a 200 that has `errors`.
     if response.get("errors") or not ("meta" in response or "data" in response):
         raise ValueError
-    return [_fetched_post(tweet) for tweet in response.get("data") or []], response.get("meta", {}).get(
-        "next_token"
-    )
+    posts = [_own_post(tweet) for tweet in response.get("data") or [] if not _refers(tweet, "retweeted")]
+    return posts, response.get("meta", {}).get("next_token")
 
 
-def _fetched_post(tweet: Any) -> lookup.FetchedPost:
+def _refers(tweet: Any, how: str) -> bool:
+    return any(other["type"] == how for other in tweet.get("referenced_tweets") or [])
+
+
+def _deleted(response: Any) -> None:
+    gone = any(error["type"].endswith("resource-not-found") for error in response.get("errors") or [])
+    if not (gone or response["data"]["deleted"]):
+        raise ValueError
+
+
+def _own_post(tweet: Any) -> OwnPost:
     text = html.unescape(tweet["text"])
     for link in (tweet.get("entities") or {}).get("urls", []):
         text = text.replace(link["url"], link.get("expanded_url") or link["url"])
-    return lookup.FetchedPost(_receipt(tweet), text, time_of(tweet))
+    return OwnPost(_receipt(tweet), text, time_of(tweet), is_reply=_refers(tweet, "replied_to"))
 
 
 def _login(ask: Ask, credentials: Credentials, timeout: timedelta) -> dict[str, str]:

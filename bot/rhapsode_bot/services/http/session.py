@@ -9,8 +9,9 @@ import ipaddress
 import logging
 import re
 import ssl
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import urljoin, urlsplit
 
@@ -101,9 +102,27 @@ class ServiceSession(requests.Session):
     def answered(self, *statuses: int) -> bool:
         return self.response is not None and self.response.status in statuses
 
+    def clock_ahead(self) -> timedelta:
+        """The server's clock less ours, to within a second or so."""
+        return self.response.clock_ahead if self.response else timedelta(0)
+
     def server_time(self, moment: datetime) -> datetime:
         """What the server's clock showed when ours showed `moment`."""
-        return moment + (self.response.clock_ahead if self.response else timedelta(0))
+        return moment + self.clock_ahead()
+
+    def if_offered(self, ask: Callable[[], T]) -> T | None:
+        """None where the server lacks the call, keeps it from us, or answers it with its home page."""
+        try:
+            return ask()
+        except (TryLater, NeedsOwner):
+            if self.answered(200, 204, 400, 401, 403, 404, 405, 410, 422, 501):
+                return None
+            raise
+
+    def while_offered(self, pages: Iterator[T]) -> Iterator[T]:
+        """The pages, as far as the server will show them."""
+        while (page := self.if_offered(partial(next, pages, None))) is not None:
+            yield page
 
     def request(self, method: Any, url: Any, *args: Any, **options: Any) -> requests.Response:
         if self._instead_of:
