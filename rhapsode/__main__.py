@@ -101,7 +101,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def train_rnn() -> int:
     mode, *arguments = sys.argv[1:] or [""]
     if mode == "--train":
-        return main(["train", *arguments])
+        return main(["train", "--from-nothing", *arguments])
     if mode == "--predict":
         predict = {mode: ("rhapsode_corpora.commands.predict:predict", "Continue the seeds.")}
         return _run(_app("train-rnn.py", "", predict, [mode]), [mode, *arguments])

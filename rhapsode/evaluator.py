@@ -42,14 +42,14 @@ def score(network: Network, encoding: Encoding, text: str, opening: int) -> Scor
 
 def _negative_log_likelihood(network: Network, ids: Ids, opening: int) -> tuple[float, int]:
     """The total of -ln p over `ids`, and how many were the network's first choice."""
-    rows = max(1, min(_STREAMS, len(ids) // _SHORTEST_STREAM))
+    rows = 1 if network.uses_all_cores else max(1, min(_STREAMS, len(ids) // _SHORTEST_STREAM))
     warm_up = 0 if rows == 1 else network.window or _WARM_UP
     stride = math.ceil((len(ids) - warm_up) / rows)
     inputs = np.concatenate([np.array([opening], np.int32), ids])
 
     def read(firsts: Ids) -> tuple[float, int]:
         state, nats, hits = network.start(len(firsts)), 0.0, 0
-        chunk = max(1, (128 if network.window else 512) // len(firsts))
+        chunk = max(1, (128 if network.window or network.uses_all_cores else 512) // len(firsts))
         for start in range(0, warm_up + stride, chunk):
             offsets = np.arange(start, min(start + chunk, warm_up + stride))
             places = firsts + offsets  # (rows, time)

@@ -10,6 +10,7 @@ from rhapsode.console import say
 from rhapsode.errors import SetupError
 
 _ANNOUNCED = 10**7  # Bytes. A smaller download is over before its message could be read.
+_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*")
 _SHA_256 = re.compile("[0-9a-f]{64}")
 
 
@@ -21,7 +22,7 @@ def cached(model: str, name: str, revision: str | None) -> Path | None:
     """The file, if it has been fetched. This asks no server."""
     from huggingface_hub import try_to_load_from_cache
 
-    found = try_to_load_from_cache(model, name, revision=revision)
+    found = try_to_load_from_cache(model, name, revision=revision) if _NAME.fullmatch(model) else None
     return Path(found) if isinstance(found, str) else None
 
 
@@ -35,7 +36,7 @@ def fetch(model: str, name: str, revision: str | None) -> Path:
     logging.set_verbosity_error()  # It would add its own advice, and a line for each retry.
     try:
         planned: Any = hf_hub_download(model, name, revision=revision, dry_run=True)
-    except (OSError, httpx2.HTTPError) as error:
+    except (OSError, ValueError, httpx2.HTTPError) as error:
         raise NotOnHub(f"{name} of {model} cannot be had from {constants.ENDPOINT}.") from error
     size = planned.file_size or 0
     Path(constants.HF_HUB_CACHE).mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,6 @@
 """A trained model, and the Python API: sample it, score it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
 
@@ -48,14 +48,23 @@ class Model(LanguageModel):
         return [sample.text for sample in self.generate(prompt, count, options)]
 
     def generate(
-        self, prompt: str | Sequence[str], count: int, options: SamplingOptions, *, scored: bool = False
+        self,
+        prompt: str | Sequence[str],
+        count: int,
+        options: SamplingOptions,
+        *,
+        scored: bool = False,
+        on_text: Callable[[str], None] | None = None,
     ) -> list[Sample]:
-        """As `sample`. If `scored`, free text comes with its log-probabilities, at a small cost."""
+        """As `sample`. If `scored`, free text comes with its log-probabilities, at a small cost.
+
+        `on_text` gets a sample's text so far, each time another sentence or line of it has passed the checks.
+        """
         check_count(count)
         prompts = list(islice(cycle([prompt] if isinstance(prompt, str) else prompt or [""]), count))
         if options.form:
             return list(map(Sample, generate_stanzas(self, prompts, options.form, options)))
-        return generate(self, prompts, options, scored=scored)
+        return generate(self, prompts, options, scored=scored, on_text=on_text)
 
     def score(self, documents: str | Sequence[str]) -> evaluator.Score:
         """How well the model predicts a text, once that is cleaned as its corpus was."""

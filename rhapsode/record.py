@@ -27,6 +27,16 @@ class Checkpoint:
 
 
 @dataclass(frozen=True)
+class Base:
+    """The pretrained model that training started from."""
+
+    name: str  # On the Hugging Face hub, or a folder's.
+    revision: str
+    licence: str
+    parameters: int
+
+
+@dataclass(frozen=True)
 class Training:
     preset: str
     encoding: str
@@ -36,6 +46,7 @@ class Training:
     kept: int  # The place in `history` of the weights that the file holds.
     progress: float  # How far through its schedule the run had come, from 0 to 1.
     running: bool  # Saved along the way: a better model is about to replace it.
+    base: Base | None = None
 
     @property
     def checkpoint(self) -> Checkpoint:

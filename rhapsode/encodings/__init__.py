@@ -2,6 +2,7 @@
 
 from rhapsode.encodings.base import Encoding
 from rhapsode.encodings.characters import Characters
+from rhapsode.encodings.pretrained import Pretrained
 from rhapsode.encodings.subword import Subwords
 from rhapsode.encodings.words import Words
 
@@ -11,6 +12,7 @@ ENCODINGS: dict[str, type[Encoding]] = {
     "onehot": Characters,
     "subword": Subwords,
     "word": Words,
+    "pretrained": Pretrained,
 }
 
 __all__ = ["ENCODINGS", "Encoding"]

@@ -19,9 +19,9 @@ class Encoding(ABC):
     joins_plainly: ClassVar[bool] = True  # Whether a text is just its pieces end to end.
 
     @classmethod
-    @abstractmethod
     def learn(cls, text: str, size: int) -> Self:
         """A vocabulary for this text, of about `size` tokens where there is a choice."""
+        raise NotImplementedError
 
     @abstractmethod
     def encode(self, text: str) -> Ids: ...

@@ -3,7 +3,7 @@
 Everything that flows between layers is (rows, time, width), and every state starts as zeros.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,7 +19,7 @@ Carry = list[Array]  # The arrays that layers carry from one token to the next, 
 class Layer:
     kind: str
     options: dict[str, Any] = field(default_factory=dict)
-    weights: dict[str, Array] = field(default_factory=dict)
+    weights: Mapping[str, Array] = field(default_factory=dict)
 
 
 def project(x: Array, kernel: Array) -> Array:

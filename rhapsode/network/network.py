@@ -40,6 +40,14 @@ class Network(Protocol):
     def window(self) -> int:
         """Tokens read afresh for each prediction. With 0, a state is carried instead."""
 
+    @property
+    def most_rows(self) -> int:
+        """How many a state should have, for the memory that they take."""
+
+    @property
+    def uses_all_cores(self) -> bool:
+        """If not, several states can be run side by side."""
+
     def start(self, rows: int) -> State:
         """The state before any text."""
 

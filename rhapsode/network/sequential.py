@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -22,6 +22,8 @@ _LARGEST_TABLE = 1024  # Tokens. Past this, a table of the first layers' outputs
 class Sequential:
     layers: Sequence[Layer]
     window: int = 0  # Tokens read afresh for each prediction. With 0, a state is carried instead.
+    most_rows: ClassVar[int] = 256
+    uses_all_cores: ClassVar[bool] = False
 
     @property
     def vocabulary_size(self) -> int:

@@ -22,9 +22,9 @@ _ENDS_UNIT = regex.compile(rf"[\n{BOUNDARY}\p{{STerm}}…]")
 _NOTHING_NEW = re.compile(r"[.?!]\s+|\n+\d{1,3}\.")
 _LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
 _APOSTROPHES = ("'", "’")
-_ANY_SPELLING = (
-    "?"  # In place of a word so far: the prompt broke off in an unknown word, which may end anyhow.
-)
+# In place of a word so far: the prompt broke off in an unknown word, which may end anyhow.
+_ANY_SPELLING = "?"
+_CUT_WORD = re.compile(r"\S+$")
 
 
 class Prompt(NamedTuple):
@@ -40,6 +40,7 @@ class Rules:
         self.counts = counts and encoding.joins_plainly
         self.unit_ends = {token for token, piece in enumerate(encoding.pieces) if _ENDS_UNIT.search(piece)}
         self.spell = lru_cache(1 << 13)(self._spell)
+        self.lengths = list(map(len, encoding.pieces))  # Characters.
 
     def _spell(self, word: str, piece: str) -> str | None:
         """The unfinished word after this piece, or None if no word of the corpus is spelt so."""
@@ -67,13 +68,17 @@ class Rules:
         word = next((text[found.start() :] for found in WORD.finditer(text) if found.end() == end), "")
         return word if self.fingerprints.begins_word(word) else _ANY_SPELLING
 
+    def objects(self, passed: str, fresh: str) -> bool:
+        """Whether the sentence or line `fresh`, though it is no copy, must be drawn again."""
+        return False
+
     def printed(self, ids: Sequence[int]) -> str:
         return self.encoding.decode(ids).replace(BOUNDARY, DOCUMENT_BREAK)
 
     def ends(self, ids: Sequence[int]) -> list[int]:
         """The length of the printed text after each token."""
         if self.encoding.joins_plainly:
-            return list(accumulate(len(self.printed([token])) for token in ids))
+            return list(accumulate(self.lengths[token] if token else len(DOCUMENT_BREAK) for token in ids))
         return [len(self.printed(ids[:count])) for count in range(1, len(ids) + 1)]
 
 
@@ -82,10 +87,20 @@ class TextConstraint:
 
     temperature: float
 
-    def __init__(self, rules: Rules, prompt: Prompt, options: SamplingOptions, *, spells: bool) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        prompt: Prompt,
+        options: SamplingOptions,
+        *,
+        spells: bool,
+        on_text: Callable[[str], None] | None = None,
+    ) -> None:
         ids, spaced = prompt
         self._rules, self._pieces, self._unit_ends = rules, rules.encoding.pieces, rules.unit_ends
         self._spell: Callable[[str, str], str | None] = rules.spell if spells else lambda word, piece: ""
+        self._lengths = rules.lengths
+        self._on_text = on_text
         self._joins = None if rules.encoding.joins_plainly else rules.encoding.follows
         self._ids, self._prompt_tokens = list(ids), len(ids)
         self._passed = ""  # The end of what has passed the copy check.
@@ -135,9 +150,9 @@ class TextConstraint:
             return Action.REFUSE
         self._word = word
         self._ids.append(token)
-        self._remaining -= len(piece)
+        self._remaining -= self._lengths[token]
         if self._remaining <= 0 and len(self.text()) == self._length:
-            return self.rewind() if self._has_copied(f"{self._fresh()}\n") else Action.FINISH
+            return self._finish()
         return self._end_unit() if token in self._unit_ends else GO_ON
 
     def _allows(self, token: int, piece: str) -> bool:
@@ -158,9 +173,15 @@ class TextConstraint:
             return False
         return True
 
+    def _finish(self) -> Action:
+        fresh = self._fresh()
+        if self._has_copied(f"{fresh}\n") or self._rules.objects(self._passed, _CUT_WORD.sub("", fresh)):
+            return self.rewind()
+        return Action.FINISH
+
     def _end_unit(self) -> Action:
         fresh = self._fresh()
-        if self._has_copied(fresh):
+        if self._has_copied(fresh) or self._rules.objects(self._passed, fresh):
             return self.rewind()
         self._passed = (self._passed + fresh)[-LOOK_BACK:]
         self._line += fresh
@@ -168,6 +189,8 @@ class TextConstraint:
             self._count_on(self._line)
             self._line = ""
         self._mark()
+        if self._on_text:
+            self._on_text(self.text())
         return Action.MARK
 
     def _fresh(self) -> str:

@@ -15,6 +15,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from rhapsode.text.names import common_names
 from rhapsode.text.normalising import normalise
 from rhapsode.text.segments import STOP, UNSPACED, WORD, Role, Span, fold, role_of, text_start, words
 
@@ -52,11 +53,13 @@ class Fingerprints:
         lines: NDArray[np.uint32],
         vocabulary: NDArray[np.uint32],
         prefixes: NDArray[np.uint32],
+        names: NDArray[np.uint32] | None = None,
     ) -> None:
         self._runs, self._lines, self._vocabulary, self._prefixes = runs, lines, vocabulary, prefixes
+        self._names = _sorted(set()) if names is None else names
 
     @classmethod
-    def of(cls, documents: Sequence[str]) -> Self:
+    def of(cls, documents: Sequence[str], *, with_names: bool = False) -> Self:
         stream = array("I")
         lines: set[int] = set()
         vocabulary: set[str] = set()
@@ -76,12 +79,13 @@ class Fingerprints:
         runs = _keys(stream)
         runs.sort()
         prefixes = {_hash(prefix) for word in _spellings(documents) for prefix in accumulate(word)}
-        return cls(runs, _sorted(lines), _sorted(set(_hashes(vocabulary))), _sorted(prefixes))
+        names = set(_hashes(common_names(documents) if with_names else ()))
+        return cls(runs, _sorted(lines), _sorted(set(_hashes(vocabulary))), _sorted(prefixes), _sorted(names))
 
     def besides(self, other: "Fingerprints") -> Self:
         """These, refusing copies of another corpus too. Spelling still goes by this one alone."""
         runs, lines = np.union1d(self._runs, other._runs), np.union1d(self._lines, other._lines)
-        return type(self)(runs, lines, self._vocabulary, self._prefixes)
+        return type(self)(runs, lines, self._vocabulary, self._prefixes, self._names)
 
     def arrays(self) -> dict[str, NDArray[np.uint32] | NDArray[np.uint64]]:
         """What to store: the arguments that make these fingerprints again."""
@@ -90,6 +94,7 @@ class Fingerprints:
             "lines": self._lines,
             "vocabulary": self._vocabulary,
             "prefixes": self._prefixes,
+            "names": self._names,
         }
 
     def copied(self, post: str) -> bool:
@@ -127,6 +132,10 @@ class Fingerprints:
     def begins_word(self, prefix: str) -> bool:
         """Letter case counts here. With a space at its end, `prefix` must be a whole word."""
         return not prefix or _holds(self._prefixes, _as_prefix(prefix)) or _has_no_spelling(prefix.rstrip())
+
+    def has_name(self, key: str) -> bool:
+        """Whether it is among the corpus's `common_names`."""
+        return _holds(self._names, key)
 
     def unknown_words(self, text: str) -> list[str]:
         return [word for word in words(text) if not self.knows_word(word)]

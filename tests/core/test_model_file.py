@@ -45,7 +45,7 @@ def test_a_damaged_or_foreign_file_gets_one_line(cli, model_path, tmp_path, dama
     ("attribute", "value", "said"),
     [
         ("layer_names", "dense_1", "Train again"),
-        ("rhapsode_format", 2, "Upgrade"),
+        ("rhapsode_format", 3, "Upgrade"),
         ("title", "x", "not a Rhapsode"),
     ],
 )

@@ -8,7 +8,12 @@ from rhapsode_train import batches
 from rhapsode_train.presets import PRESETS
 
 TEXT = "the day is long, the night is deep,\nand fishes sleep.\n\0we sing a song\nall summer long\n\0" * 30
-CASES = [(name, encoding, {}) for name, preset in PRESETS.items() for encoding in preset.encodings] + [
+CASES = [
+    (name, encoding, {})
+    for name, preset in PRESETS.items()
+    for encoding in preset.encodings
+    if name != "pretrained"
+] + [
     ("default", "onehot", {"grams": True, "layers": 2}),
     ("default", "features", {"cell": "gru"}),
     ("original", "features", {"stateful": True}),

@@ -42,6 +42,25 @@ def _starts(ids: Ids, span: int, opening: int, rng: np.random.Generator) -> Iter
             yield int(start + (ahead[0] if len(ahead) else 0))
 
 
+def documents(ids: Ids, rows: int, time: int, opening: int, rng: np.random.Generator) -> Iterator[Batch]:
+    """Rows that each start at an `opening`, as a sample does. Every epoch covers the text in a new order."""
+    starts = _row_starts(ids, time, opening, rng)
+    while True:
+        places = np.array([next(starts) for _ in range(rows)])
+        block = ids[(places[:, None] + np.arange(time + 1)) % len(ids)].astype(np.int32)
+        yield Batch(block[:, :-1], block[:, 1:], np.ones(rows, bool))
+
+
+def _row_starts(ids: Ids, time: int, opening: int, rng: np.random.Generator) -> Iterator[int]:
+    while True:
+        starts, start = [], -1 - int(rng.integers(time))
+        while start < len(ids):  # The next row takes up the document that this one broke off in.
+            [later] = (ids[max(0, start + time // 2) : start + time + 1] == opening).nonzero()
+            start = max(0, start + time // 2) + int(later[-1]) if len(later) else start + time
+            starts.append(start)
+        yield from rng.permutation(starts).tolist()
+
+
 def windows(ids: Ids, rows: int, window: int, rng: np.random.Generator) -> Iterator[Batch]:
     """Windows from anywhere, each with the one token that follows it."""
     while True:

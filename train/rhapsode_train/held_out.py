@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rhapsode.record import CorpusFacts
 
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 30_000  # More characters would only slow each checkpoint.
+_HELD_OUT_SHARE = 0.05
 
 
 class Split(NamedTuple):
@@ -15,9 +15,9 @@ class Split(NamedTuple):
     held_out: list[str]
 
 
-def split(texts: Sequence[str], facts: CorpusFacts, share: float) -> Split:
+def split(texts: Sequence[str], facts: CorpusFacts, share: float, most: int = 30_000) -> Split:
     """Hold out text from across the corpus: whole documents if it has them, or else runs of lines."""
-    wanted = share * facts.characters or min(_HELD_OUT_SHARE * facts.characters, _MOST_HELD_OUT)
+    wanted = share * facts.characters or min(_HELD_OUT_SHARE * facts.characters, most)
     if facts.has_documents:
         return _every_so_often(texts, wanted)
     size = max(20, min(1000, int(wanted / 8)))

@@ -12,6 +12,7 @@ import numpy as np
 from rhapsode.arrays import Array, Ids
 from rhapsode.console import say
 from rhapsode.encodings import ENCODINGS, Encoding
+from rhapsode.encodings.pretrained import Pretrained
 from rhapsode.encodings.words import Words
 from rhapsode.errors import UsageError
 from rhapsode.model import join
@@ -58,6 +59,8 @@ class Plan:
         rows, context = self.settings.batch_size, self.settings.context
         if self.window:
             return batches.windows(self.ids, rows, context, rng)
+        if isinstance(self.encoding, Pretrained):
+            return batches.documents(self.ids, rows, context, self.opening, rng)
         run = max(2, min(_RUN, len(self.ids) // rows) // context) if self.settings.stateful else 1
         return batches.streams(self.ids, rows, context, run, self.opening, rng)
 
@@ -65,7 +68,7 @@ class Plan:
 def make_plan(request: Request, texts: Sequence[str], facts: CorpusFacts, *, gpu: bool = False) -> Plan:
     scale = Scale(facts.characters, request.seconds, request.encoding_name, gpu, request.epochs)
     settings = _settings(request, scale)
-    training, held_out = split(texts, facts, settings.held_out)
+    training, held_out = split(texts, facts, settings.held_out, settings.most_held_out)
     text = join([*training, ""], facts.has_documents)
     encoding = _encoding(request, settings, text, join(held_out, facts.has_documents))
     return Plan(
@@ -87,7 +90,7 @@ def _settings(request: Request, scale: Scale) -> Settings:
         stored: dict[str, Any] = request.start.training.settings
         kept = {each.name for each in fields(Settings)} if request.resume else request.fixed_settings
         settings = replace(settings, **{name: stored[name] for name in kept & stored.keys()})
-        if not request.resume:
+        if not (request.resume or request.start.is_pretrained):
             rate, decay = _TUNING_RATE * stored["learning_rate"], min(settings.weight_decay, _TUNING_DECAY)
             settings = replace(settings, learning_rate=rate, weight_decay=decay, most_epochs=_TUNING_EPOCHS)
     settings = replace(settings, **request.overrides.given())
@@ -105,6 +108,8 @@ def _encoding(request: Request, settings: Settings, text: str, held_out: str) ->
         return (
             known if request.resume else known.extended(text if isinstance(known, Words) else text + held_out)
         )
+    if request.base:
+        return request.base.encoding.extended(text + held_out)
     encoding = ENCODINGS[request.encoding_name].learn(text, settings.vocabulary)
     if isinstance(encoding, Words):
         return replace(encoding, restores_capitals=request.cleaning.lower_case)
@@ -114,6 +119,8 @@ def _encoding(request: Request, settings: Settings, text: str, held_out: str) ->
 def _layers(request: Request, settings: Settings, encoding: Encoding) -> list[Layer]:
     if request.start:
         return list(request.start.network.layers)
+    if request.base:
+        return request.base.layers
     layers = request.preset.layers(settings, request.encoding_name)
     if settings.vectors:
         table, found = vectors.table(Path(settings.vectors), encoding.pieces)

@@ -24,7 +24,7 @@ class Preset:
     def takes(self, option: str, encoding: str) -> bool:
         if option == "vocabulary":
             return encoding in ("subword", "word")
-        return option in _ALWAYS | self.options
+        return option in _ALWAYS | self.options and (option, encoding) != ("dropout", "pretrained")
 
 
 def _dropout(share: float = 1.0) -> Layer:
@@ -158,11 +158,28 @@ def _window(
     )
 
 
+def _pretrained_settings(scale: Scale) -> Settings:
+    return Settings(
+        width=16,
+        layers=16,
+        context=128,
+        batch_size=2,
+        learning_rate=0.0007,
+        warmup=10,
+        stateful=False,
+        evaluations=1,  # Each takes seconds, to merge and quantise the weights.
+        most_held_out=5000,
+        most_epochs=2,
+    )
+
+
 _SMALL_LETTERS = Cleaning(lower_case=True)
 _LETTERS_ONLY = Cleaning(lower_case=True, drop_digits=True)
 
 PRESETS = {
     "default": Preset(("features", "onehot", "subword", "word"), _RECURRENT, default_settings, _default),
+    # Its layers are the base's.
+    "pretrained": Preset(("pretrained",), {"layers"}, _pretrained_settings, lambda *_: []),
     "original": Preset(
         ("features",), _RECURRENT, lambda _: _window(512, 32, 64, 0.001, 0.05), _original, windowed=True
     ),

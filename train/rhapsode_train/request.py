@@ -7,9 +7,11 @@ from typing import Any
 
 from rhapsode.errors import UsageError
 from rhapsode.model import Model
+from rhapsode.record import Base
 from rhapsode.text.normalising import Cleaning
 from rhapsode.verse.sounds import dictionary
 from rhapsode_train import vectors
+from rhapsode_train.bases import PretrainedBase
 from rhapsode_train.presets import PRESETS, Preset
 from rhapsode_train.settings import Overrides, flag
 
@@ -26,6 +28,7 @@ class Request:
     asked_encoding: str | None = None
     overrides: Overrides = field(default_factory=Overrides)
     start: Model | None = None  # The model to go on from, with --resume or --from.
+    base: PretrainedBase | None = None
     resume: bool = False
     minutes: float | None = None
     epochs: float | None = None
@@ -44,7 +47,9 @@ class Request:
 
     @property
     def preset_name(self) -> str:
-        return self.start.training.preset if self.start else self.asked_preset or "default"
+        if self.start:
+            return self.start.training.preset
+        return "pretrained" if self.base else self.asked_preset or "default"
 
     @property
     def preset(self) -> Preset:
@@ -53,6 +58,12 @@ class Request:
     @property
     def encoding_name(self) -> str:
         return self.start.training.encoding if self.start else self.asked_encoding or self.preset.encodings[0]
+
+    @property
+    def base_record(self) -> Base | None:
+        if self.start:
+            return self.start.training.base
+        return self.base.record if self.base else None
 
     @property
     def cleaning(self) -> Cleaning:
@@ -69,7 +80,7 @@ class Request:
     @property
     def fixed_settings(self) -> set[str]:
         """Those that the model to go on from has decided."""
-        if not self.start:
+        if not self.start or self.start.is_pretrained:  # New adapters may have any shape.
             return set()
         network = self.start.network
         has_reach = network.window or any(layer.kind == "attention" for layer in network.layers)

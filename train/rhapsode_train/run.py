@@ -16,6 +16,7 @@ from rhapsode.arrays import Array
 from rhapsode.console import say
 from rhapsode.errors import ModelError, UsageError
 from rhapsode.model import Model
+from rhapsode.network.kinds import network_of
 from rhapsode.record import CorpusFacts, Training
 from rhapsode.text.fingerprints import Fingerprints
 from rhapsode_corpora import Corpus
@@ -48,7 +49,9 @@ def train(request: Request, corpus: Corpus) -> StopReason:
         schedule = _schedule(request, plan)
         trainer = Trainer(plan, rng)
         record = _record(request, plan, trainer)
-        model = Model(plan.encoding, request.cleaning, trainer.network(), fingerprints, facts, record)
+        model = Model(
+            plan.encoding, request.cleaning, network_of(plan.layers, plan.window), fingerprints, facts, record
+        )
         _describe_model(request, model, trainer, "the GPU" if HAS_GPU else "the CPU")
         optimiser = _resume(request, record, trainer) if request.resume else {}
         best = BestCheckpoint(model, optimiser, len(record.history), plan.settings.keep_last)
@@ -80,12 +83,12 @@ def _describe_corpus(request: Request, corpus: Corpus, facts: CorpusFacts) -> No
         )
     for line in corpus.summary():
         say(line)
-    if request.start:
+    if request.start or request.base:
         return
     if facts.characters < _LITTLE_TEXT and not facts.is_word_list:
         say(
             f"{facts.characters:,} characters is too little text to learn a language: expect nonsense. "
-            "Add more, or start --from a model of a larger corpus."
+            "Add more, or start from a pretrained --base."
         )
     if corpus.kind in ("verse", "lyrics") and request.encoding_name == "features":
         say("This model will not rhyme to order. For that, with English verse, use --encoding subword.")
@@ -96,15 +99,18 @@ def _fingerprints(request: Request, texts: list[str]) -> Fingerprints:
     start = request.start
     if start and request.resume:
         return start.fingerprints
-    return Fingerprints.of(texts).besides(start.fingerprints) if start else Fingerprints.of(texts)
+    own = Fingerprints.of(texts, with_names=request.encoding_name == "pretrained")
+    return own.besides(start.fingerprints) if start else own
 
 
 def _schedule(request: Request, plan: Plan) -> Schedule:
-    if request.epochs:
-        return Schedule(
-            math.inf, plan.steps(request.epochs), time.monotonic, repeatable=request.seed is not None
-        )
-    return Schedule(request.seconds, plan.steps(plan.settings.most_epochs), time.monotonic)
+    return Schedule(
+        math.inf if request.epochs else request.seconds,
+        plan.steps(request.epochs or plan.settings.most_epochs),
+        time.monotonic,
+        evaluations=plan.settings.evaluations,
+        repeatable=bool(request.epochs) and request.seed is not None,
+    )
 
 
 def _record(request: Request, plan: Plan, trainer: "Trainer") -> Training:
@@ -119,6 +125,7 @@ def _record(request: Request, plan: Plan, trainer: "Trainer") -> Training:
         kept=0,
         progress=0.0,
         running=True,
+        base=request.base_record,
     )
 
 
@@ -137,10 +144,13 @@ def _describe_model(request: Request, model: Model, trainer: "Trainer", device: 
     length = f"up to {request.seconds / 60:g} min"
     if request.epochs:
         length = "1 epoch" if request.epochs == 1 else f"{request.epochs:g} epochs"
-    say(
+    what = (
         f"Training the {training.preset} preset ({training.encoding}, {len(model.encoding.pieces):,} tokens, "
-        f"{training.parameters:,} parameters) on {device} for {length}. Ctrl-C stops and saves."
+        f"{training.parameters:,} parameters)"
     )
+    if training.base:
+        what = f"Fine-tuning {training.base.name} (licence: {training.base.licence})"
+    say(f"{what} on {device} for {length}. Ctrl-C stops and saves.")
     if request.verbose:
         for layer, parameters in zip(model.network.layers, trainer.parameters(), strict=True):
             options = ", ".join(f"{name} {value}" for name, value in layer.options.items() if value)

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-_FIRST_EVALUATION, _LONGEST_UNSAVED = 10.0, 60.0  # Seconds.
-_EVALUATIONS = 12  # In a whole run, if they are cheap enough.
+_FIRST_EVALUATION, _LONGEST_UNSAVED = 120.0, 720.0  # Seconds, divided by the number of evaluations.
 _TRAINING_TO_EVALUATING = 40  # The least ratio of their times.
 
 
@@ -14,10 +13,17 @@ class Schedule:
     """
 
     def __init__(
-        self, seconds: float, steps: int, clock: Callable[[], float], *, repeatable: bool = False
+        self,
+        seconds: float,
+        steps: int,
+        clock: Callable[[], float],
+        *,
+        evaluations: int = 12,
+        repeatable: bool = False,
     ) -> None:
         self._most_seconds = seconds
         self._most_steps = steps
+        self._evaluations = evaluations
         self._repeatable = repeatable
         self._clock = clock
         self._started = self._evaluated = clock()
@@ -54,9 +60,16 @@ class Schedule:
         waited = self._clock() - self._evaluated
         if self._is_due_by_steps():
             return True  # A small corpus can be overfitted in moments.
-        if not self._evaluation_cost and waited > _FIRST_EVALUATION and self.progress < 0.5:
+        if (
+            not self._evaluation_cost
+            and waited > _FIRST_EVALUATION / self._evaluations
+            and self.progress < 0.5
+        ):
             return True
-        due = self.progress - self._evaluation_progress >= 1 / _EVALUATIONS or waited > _LONGEST_UNSAVED
+        due = (
+            self.progress - self._evaluation_progress >= 1 / self._evaluations
+            or waited > _LONGEST_UNSAVED / self._evaluations
+        )
         return due and waited > _TRAINING_TO_EVALUATING * self._evaluation_cost
 
     @property
@@ -73,4 +86,4 @@ class Schedule:
             self._evaluation_steps = self.steps
 
     def _is_due_by_steps(self) -> bool:
-        return self.steps - self._evaluation_steps >= self._most_steps / _EVALUATIONS
+        return self.steps - self._evaluation_steps >= self._most_steps / self._evaluations

@@ -38,6 +38,8 @@ class Settings:
     grams: bool = False  # Learn a vector for each short run of characters.
     weight_decay: float = 0.0
     clip_each: float = 0.0  # Clip each gradient to this. With 0 their joint length is clipped to 1.
+    evaluations: int = 12  # In a whole run, if they are cheap enough.
+    most_held_out: int = 30_000  # Characters. More would only slow each evaluation.
     most_epochs: float = 40.0  # Past this there is no more to learn, whatever time is left.
 
 
@@ -67,9 +69,9 @@ class Overrides:
     cell
         The recurrent cell.
     width
-        Units in a layer.
+        Units in a layer, or the rank of a base's adapters.
     layers
-        How many recurrent or attention layers.
+        How many recurrent or attention layers, or how many of a base's get adapters.
     heads
         Attention heads.
     context

@@ -1,5 +1,7 @@
 """The layers that turn tokens into numbers."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from keras import ops
 
@@ -74,12 +76,12 @@ class JoinedOneHot(Module):
         self.add("bias", np.zeros(self.width_out))
         self.window = context.plan.settings.context
 
-    def load(self, weights: dict[str, Array]) -> None:
+    def load(self, weights: Mapping[str, Array]) -> None:
         """The table has a block for each place in the window, and new tokens go at the end of every block."""
         if weights:
             blocks = weights["table"].reshape(self.window, -1, self.width_out)
             grown = np.pad(blocks, [(0, 0), (0, self.size - blocks.shape[1]), (0, 0)])
-            super().load(weights | {"table": grown.reshape(-1, self.width_out)})
+            super().load({**weights, "table": grown.reshape(-1, self.width_out)})
 
     def apply(self, x: Tensor, training: bool) -> Tensor:
         rows = ops.take(self.weight("table"), x + np.arange(x.shape[1], dtype=np.int32) * self.size, 0)

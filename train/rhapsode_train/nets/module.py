@@ -1,5 +1,6 @@
 """What a Keras layer needs in order to stand for one of the model file's."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -66,7 +67,7 @@ class Module(keras.layers.Layer):  # type: ignore[misc]
     def export(self) -> dict[str, Array]:
         return {name: keras.ops.convert_to_numpy(self.weight(name)) for name in self._named}
 
-    def load(self, weights: dict[str, Array]) -> None:
+    def load(self, weights: Mapping[str, Array]) -> None:
         """Stored weights may be of a smaller vocabulary. They fill the start; new tokens stay as they are."""
         for name in weights.keys() & self._named.keys():
             (variable, scale), stored = self._named[name], weights[name]

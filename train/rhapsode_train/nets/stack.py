@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from rhapsode.network.layers import POINTWISE, Layer, state_shapes
-from rhapsode_train.nets import feedforward, inputs, recurrent, verse
+from rhapsode_train.nets import feedforward, inputs, llama, recurrent, verse
 from rhapsode_train.nets.attention import Attention
 from rhapsode_train.nets.coupled import Coupled
 from rhapsode_train.nets.module import BuildContext, Module, Tensor
@@ -30,6 +30,9 @@ _MODULES: dict[str, type[Module]] = {
     **dict.fromkeys(("rnn", "gru", "lstm"), recurrent.Recurrent),
     "bidirectional": recurrent.Bidirectional,
     "attention": Attention,
+    "llama_embedding": llama.LlamaEmbedding,
+    "llama_block": llama.LlamaBlock,
+    "llama_output": llama.LlamaOutput,
     "listen": verse.Listen,
     "favour": verse.Favour,
 }

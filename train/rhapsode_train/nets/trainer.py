@@ -9,8 +9,9 @@ import numpy as np
 from keras import ops
 
 from rhapsode.arrays import Array, Ids
+from rhapsode.network.kinds import network_of
 from rhapsode.network.layers import Layer
-from rhapsode.network.sequential import Sequential
+from rhapsode.network.network import Network
 from rhapsode.network.token_features import TOKEN_FEATURES
 from rhapsode_train.batches import Batch
 from rhapsode_train.nets.module import BuildContext
@@ -34,7 +35,12 @@ class Trainer:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             self.stack.compile(self._optimiser, loss, jit_compile=True)
         self._featured = next(
-            (layer for layer in self.network().layers if layer.kind in TOKEN_FEATURES), None
+            (
+                Layer(layer.kind, layer.options, module.export())
+                for layer, module in zip(self._layers, self.stack.modules, strict=True)
+                if layer.kind in TOKEN_FEATURES
+            ),
+            None,
         )
         size = TOKEN_FEATURES[self._featured.kind].memory(self._featured) if self._featured else 0
         self._memory: Ids = np.zeros((plan.settings.batch_size, size), np.int64)
@@ -53,9 +59,9 @@ class Trainer:
         """What Keras predicts, for holding the NumPy layers to."""
         return np.asarray(ops.convert_to_numpy(self.stack(self._inputs(batch))))
 
-    def network(self) -> Sequential:
+    def network(self) -> Network:
         pairs = zip(self._layers, self.stack.modules, strict=True)
-        return Sequential(
+        return network_of(
             [Layer(layer.kind, layer.options, module.export()) for layer, module in pairs], self._window
         )
 
