@@ -132,7 +132,7 @@ def _record(request: Request, plan: Plan, trainer: "Trainer") -> Training:
 def _resume(request: Request, record: Training, trainer: "Trainer") -> dict[str, Array]:
     """Restore the stored optimiser, and give its state."""
     state = modelfile.read_optimiser(request.path)
-    if not trainer.restore_optimiser(state):
+    if state and not trainer.restore_optimiser(state):
         say("The stored optimiser does not fit these options, so it starts afresh. The weights go on.")
     checkpoint = record.checkpoint
     say(f"Going on from step {checkpoint.steps:,}, at {checkpoint.held_out_bits:.3f} bits a character.")

@@ -118,7 +118,7 @@ def test_spelling(prints):
 
 def test_the_hashes_that_model_files_hold_do_not_change():
     arrays = Fingerprints.of(["In a mill by the river Ohře"]).arrays()
-    assert {name: int(array[-1]) for name, array in arrays.items()} == {
+    assert {name: int(array[-1]) for name, array in arrays.items() if len(array)} == {
         "runs": 16229958110100324352,
         "lines": 1574313699,
         "vocabulary": 4125321003,

@@ -1,6 +1,5 @@
 """A pretrained base in Keras. Its weights are frozen, and its upper blocks learn low-rank adapters (LoRA)."""
 
-import os
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -18,9 +17,7 @@ from rhapsode_train.nets import HAS_GPU
 from rhapsode_train.nets.module import BuildContext, Module, Tensor
 
 _MATRICES = ("qkv", "merge", "gate", "up", "down")
-_UP_SCALE = float(
-    os.environ.get("UP", 4)
-)  # An adapter's second factor starts at zero, and learns this much faster (LoRA+).
+_UP_SCALE = 4.0  # An adapter's second factor starts at zero, and learns this much faster (LoRA+).
 _BIAS_SCALE = 20.0
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from keras import ops
 
 from rhapsode.arrays import Array, Ids
+from rhapsode.encodings.pretrained import Pretrained
 from rhapsode.network.kinds import network_of
 from rhapsode.network.layers import Layer
 from rhapsode.network.network import Network
@@ -26,6 +27,7 @@ class Trainer:
         keras.utils.set_random_seed(int(rng.integers(2**31)))
         self._layers = [Layer(layer.kind, dict(layer.options), layer.weights) for layer in plan.layers]
         self._window = plan.window
+        self._merges_adapters = isinstance(plan.encoding, Pretrained)
         self.stack = Stack(self._layers, BuildContext(plan, rng))
         self._optimiser = _optimiser(plan.settings)
         self._optimiser.exclude_from_weight_decay(var_names=["bias", "nearness"])
@@ -73,6 +75,8 @@ class Trainer:
         ]
 
     def optimiser_state(self) -> dict[str, Array]:
+        if self._merges_adapters:  # A resumed run has new ones.
+            return {}
         return {
             str(index): np.array(variable.numpy()) for index, variable in enumerate(self._optimiser.variables)
         }
