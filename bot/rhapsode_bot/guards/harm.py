@@ -1,29 +1,100 @@
-"""The guard that reads meaning: a classifier of hate, threats, self-harm and sexual violence."""
+"""The guard that reads meaning: its two pretrained models, and what happens without them."""
 
-from collections.abc import Sequence
+import threading
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from rhapsode import hub
+from rhapsode.console import say
+from rhapsode.errors import SetupError
 
-_MODEL = "unitary/toxic-bert"
-_REVISION = None
-_FILES = ("vocab.txt", "model.safetensors")
+_CLASSIFIER = "unitary/toxic-bert"
+_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+_REVISIONS = {
+    _CLASSIFIER: "4d6c22e74ba2fdd26bc4f7238f50766b045a0d94",
+    _EMBEDDER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+}
+# The two models have the same vocabulary.
+_FILES = [(_CLASSIFIER, "vocab.txt"), (_CLASSIFIER, "model.safetensors"), (_EMBEDDER, "model.safetensors")]
+
+_RETRY_AFTER = 3600  # Seconds.
+_PATIENCE = 5  # Seconds, for the hub's first answer.
+_WITHOUT = "only the word lists guard against hate, threats, self-harm and sexual violence"
+
+_ONE_AT_A_TIME = threading.Lock()  # So that more bots and pages need no more memory, and download once.
+_next_try = float("-inf")
 
 
 def unavailable() -> str | None:
     """Why the classifier cannot run, in one line; None if it can. This asks no server."""
-    if all(hub.cached(_MODEL, name, _REVISION) for name in _FILES):
+    if _cached():
         return None
     return (
-        f"{_MODEL} has not been downloaded, so only word lists guard against hate and threats. "
-        "Run `rhapsode check` while online."
+        f"The guards' classifier has not been downloaded, so {_WITHOUT}. "
+        "Run `rhapsode check` while online to fetch it (530 MB)."
     )
 
 
 def prepare() -> None:
     """Fetch the classifier now, or raise SetupError."""
-    for name in _FILES:
-        hub.fetch(_MODEL, name, _REVISION)
+    if not _cached():
+        _ask_hub()
+    for model, name in _FILES:
+        hub.fetch(model, name, _REVISIONS[model])
 
 
-def harms(texts: Sequence[str], *, profanity: bool) -> list[str | None]:
-    return [None] * len(texts)
+def harms(
+    texts: Sequence[str], *, profanity: bool, clock: Callable[[], float] = time.monotonic
+) -> list[str | None]:
+    """An objection to each text, or None. With no classifier to be had, there is none to any."""
+    with _ONE_AT_A_TIME:
+        paths = (_cached() or _fetched(clock)) if texts else None
+        if not paths:
+            return [None] * len(texts)
+        # These bring NumPy and the tokenizer, which the cheap guards do without.
+        from safetensors import SafetensorError
+
+        from rhapsode_bot.guards.meaning import objections
+
+        try:
+            return objections(texts, *paths, profanity=profanity)
+        except (SafetensorError, OSError, ValueError) as error:
+            # Posts wait, rather than go out unread.
+            for path in filter(Path.exists, paths):
+                hub.verify(path)
+            folders = " and ".join(sorted({str(path.parents[2]) for path in paths}))
+            raise SetupError(
+                f"The guards' classifier cannot be read. Delete {folders}, and it is downloaded afresh."
+            ) from error
+
+
+def _cached() -> list[Path] | None:
+    paths = [path for model, name in _FILES if (path := hub.cached(model, name, _REVISIONS[model]))]
+    return paths if len(paths) == len(_FILES) else None
+
+
+def _fetched(clock: Callable[[], float]) -> list[Path] | None:
+    global _next_try
+    from huggingface_hub import constants
+
+    if constants.HF_HUB_OFFLINE or clock() < _next_try:
+        return None
+    try:
+        prepare()
+    except (SetupError, OSError) as error:
+        _next_try = clock() + _RETRY_AFTER
+        say(f"{error} For now, {_WITHOUT}.")
+    return _cached()
+
+
+def _ask_hub() -> None:
+    """Fail at once with no connection. A download would first retry for over twenty seconds."""
+    import httpx2
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
+
+    model, name = _FILES[0]
+    try:
+        get_hf_file_metadata(hf_hub_url(model, name, revision=_REVISIONS[model]), timeout=_PATIENCE)
+    except (OSError, httpx2.HTTPError) as error:
+        raise hub.NotOnHub(f"The guards' classifier cannot be had from {constants.ENDPOINT}.") from error

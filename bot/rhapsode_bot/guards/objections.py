@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
-from itertools import pairwise
 from typing import TYPE_CHECKING, Self
 
 from rhapsode.text import secrets
 from rhapsode.text.normalising import normalise
-from rhapsode.text.segments import sentences, text_start
 from rhapsode_bot.guards import harm
 from rhapsode_bot.guards.loops import is_looping
+from rhapsode_bot.guards.sentences import whole_sentences
 from rhapsode_bot.guards.word_list import FoldedText, WordList, built_in
 from rhapsode_bot.lengths.entities import cashtags, hashtags, links, mentions
 
@@ -40,7 +39,14 @@ class Guards:
     ) -> None:
         self.fingerprints = fingerprints
         self._profanity = profanity
-        self._banned = WordList(banned_words)
+        self._always = [
+            ("holds a slur", built_in("slurs")),
+            ("holds abuse or a threat", built_in("abuse")),
+            ("holds a banned word", WordList(banned_words)),
+        ]
+        self._for_generated = [*self._always, ("speaks of violence or self-harm", built_in("harm"))]
+        if not profanity:
+            self._for_generated.append(("holds an obscenity", built_in("obscene")))
         self._is_repeat = is_repeat
 
     def with_fingerprints(self, fingerprints: "Fingerprints") -> Self:
@@ -57,10 +63,8 @@ class Guards:
             return reason
         if found := secrets.find(text):
             return f"holds {found[0].kind}"
-        if reason := self.objection_to_words(text):
+        if reason := _listed(text, self._for_generated):
             return reason
-        if not self._profanity and built_in("obscene").occurs_in(FoldedText.of(text)):
-            return "holds an obscenity"
         if self.fingerprints is not None and self.fingerprints.copied(text):
             return COPY
         if is_looping(text):
@@ -72,27 +76,23 @@ class Guards:
         return harm.harms(texts, profanity=self._profanity)
 
     def objection_to_words(self, text: str) -> str | None:
-        """The word lists alone, which hold for a person's own text too."""
-        folded_text = FoldedText.of(text)
-        if built_in("slurs").occurs_in(folded_text):
-            return "holds a slur"
-        if built_in("abuse").occurs_in(folded_text):
-            return "holds abuse or a threat"
-        if self._banned.occurs_in(folded_text):
-            return "holds a banned word"
-        if _is_hostile(folded_text) and any(
-            _is_hostile(FoldedText.of(sentence)) for sentence in _sentences(text)
-        ):
-            return "joins a people or faith with violence or contempt"
-        return None
+        """The word lists that hold for a person's own text too."""
+        return _listed(text, self._always)
 
 
-def _is_hostile(folded_text: FoldedText) -> bool:
-    return built_in("peoples").occurs_in(folded_text) and built_in("hostile").occurs_in(folded_text)
+def _listed(text: str, lists: list[tuple[str, WordList]]) -> str | None:
+    folded_text = FoldedText.of(text)
+    for reason, words in lists:
+        if word := words.find(folded_text):
+            return f'{reason} ("{word}")'
+    if _hostile_words(folded_text):
+        for sentence in whole_sentences(text):
+            if pair := _hostile_words(FoldedText.of(sentence)):
+                return f"joins a people or faith with violence or contempt ({pair})"
+    return None
 
 
-def _sentences(text: str) -> list[str]:
-    """Whole sentences, though they run over the ends of lines and verses."""
-    flat = " ".join(line[text_start(line) :] for line in text.split("\n")).strip()
-    starts = [start for start, _ in sentences(flat)]
-    return [flat[start:end] for start, end in pairwise([*starts, len(flat)])]
+def _hostile_words(folded_text: FoldedText) -> str | None:
+    people = built_in("peoples").find(folded_text)
+    hostile = people and built_in("hostile").find(folded_text)
+    return f'"{people}", "{hostile}"' if hostile else None

@@ -45,11 +45,16 @@ class WordList:
                 self._phrases.append(phrase.rstrip() if entry.endswith("*") else phrase)
         self._squeezed = [phrase.replace(" ", "") for phrase in self._phrases]
 
-    def occurs_in(self, folded_text: FoldedText) -> bool:
+    def find(self, folded_text: FoldedText) -> str | None:
+        """A listed word or phrase that the text holds, folded."""
+        spaced = folded_text.spaced
+        if phrase := next(filter(spaced.__contains__, self._phrases), None):
+            start = spaced.index(phrase)
+            return spaced[start : spaced.index(" ", start + len(phrase.rstrip()))].strip()
+        if sign := next(filter(folded_text.folded.__contains__, self._signs), None):
+            return sign
         return (
-            any(map(folded_text.spaced.__contains__, self._phrases))
-            or any(map(folded_text.folded.__contains__, self._signs))
-            or (bool(folded_text.spelt) and any(map(folded_text.spelt.__contains__, self._squeezed)))
+            next(filter(folded_text.spelt.__contains__, self._squeezed), None) if folded_text.spelt else None
         )
 
 

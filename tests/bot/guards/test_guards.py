@@ -16,6 +16,11 @@ from rhapsode_bot.repeats import repeat_key
         *[("hashtag", text) for text in ("Sing #praise", "＃tag", "(#a1)", "#žalm")],
         ("e-mail", "Write to wren@home.example of love."),
         *[("phone", text) for text in PHONE_NUMBERS],
+        ("a password", "My password is swordfish."),
+        ("a card number", "Use 4111 1111 1111 1111."),
+        ("a street address", "Come to 742 Evergreen Terrace."),
+        ("link", "See bit.ly/3abcDE"),
+        ("link", "See example dot com"),
         ("cashtag", "Buy $GOD."),
         *[
             ("link", text)
@@ -66,7 +71,9 @@ def test_what_passes(text):
     ["A B a d day", "BAD", "bäd", "b.a.d.", "b-ad", "ｂａｄ", "b\u200bad", "_bad_", "bad's", "Red\nherring!"],
 )
 def test_a_banned_word_is_seen_through_its_spelling(text):
-    assert Guards(["bad", "red herring"]).objection(text) == "holds a banned word"
+    assert Guards(["bad", "red herring"]).objection(text) in {
+        f'holds a banned word ("{word}")' for word in ("bad", "red herring")
+    }
 
 
 def test_banned_words_are_whole_words_unless_starred():
@@ -80,3 +87,30 @@ def test_a_repeat_is_seen_through_case_spacing_and_punctuation():
     guards = Guards(is_repeat=lambda text: repeat_key(text) in earlier)
     assert guards.objection("the  gate\nwas SHUT!") == guards.objection("🌧") == "repeats an earlier post"
     assert guards.objection("The gate was open.") is guards.objection("🌞") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("No Gambling here.", 'holds a banned word ("gambling")'),
+        ("so 🍆", 'holds a banned word ("🍆")'),
+        ("Well, shit.", 'holds an obscenity ("shit")'),
+        ("I want to kill myself.", 'speaks of violence or self-harm ("kill myself")'),
+        ("And they slew the Jews.", 'joins a people or faith with violence or contempt ("jews", "slew")'),
+        ("My password is swordfish.", "holds a password"),
+    ],
+)
+def test_a_refusal_names_the_word_but_never_a_secret(text, reason):
+    assert Guards(["gambl*", "🍆"]).objection(text) == reason
+
+
+def test_profanity_allows_obscenity_and_nothing_else():
+    guards = Guards(profanity=True)
+    assert guards.objection("Well, shit.") is None
+    assert all(map(guards.objection, ["Go kill yourself.", "Those kikes.", "I am going to kill you."]))
+
+
+@pytest.mark.parametrize("text", ["Well, shit.", "It is suicide prevention week.", "Meet at 12 Main Street."])
+def test_a_persons_own_words_are_not_judged_as_a_models_are(text):
+    assert Guards().objection(text)
+    assert Guards().objection_to_words(text) is None
