@@ -1,5 +1,6 @@
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from string import ascii_lowercase
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from rhapsode.errors import SetupError
 from rhapsode_bot.guards import Guards, bert, harm, meaning
 
 WIDTH = 12
-WORDS = ["the", "gate", "is", "shut", "wolf", ".", "die", "a", "je"]
+WORDS = ["the", "gate", "is", "shut", "wolf", ".", "die", "je"]
 
 
 def weights(layers, prefix):
@@ -44,7 +45,7 @@ def files(tmp_path, monkeypatch):
     ]
     for path in paths:
         path.parent.mkdir(parents=True, exist_ok=True)
-    pieces = ["[UNK]", *WORDS]
+    pieces = ["[UNK]", *WORDS, *(f"{mark}{letter}" for mark in ("", "##") for letter in ascii_lowercase)]
     paths[0].write_text("\n".join(pieces + [f"[{n}]" for n in range(30522 - len(pieces))]))
     save_file(weights(12, "bert."), paths[1])
     save_file(weights(6, ""), paths[2])
