@@ -11,15 +11,26 @@ from cyclopts import Parameter
 
 import rhapsode
 from rhapsode.console import emit, say
+from rhapsode.sampling.form import Syllables, parse_syllables
 from rhapsode.sampling.options import SamplingOptions
 
 if TYPE_CHECKING:
     from rhapsode.model import Model
 
+SyllablesOption = Annotated[
+    Syllables,
+    Parameter(
+        n_tokens=1,
+        converter=lambda _, tokens: parse_syllables(tokens[-1].value),
+        help="Syllables in every line of a stanza, such as 8, or in each, such as 5,7,5.",
+    ),
+]
+
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class SampleOptions(SamplingOptions):
+    syllables: SyllablesOption = 0
     with_seed: bool = False
     """Print the prompt before its continuation."""
 

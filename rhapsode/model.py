@@ -7,6 +7,7 @@ from itertools import cycle, islice
 from rhapsode import evaluator
 from rhapsode.errors import UsageError
 from rhapsode.record import Training
+from rhapsode.sampling.form import Syllables
 from rhapsode.sampling.generate import LanguageModel, generate
 from rhapsode.sampling.options import SamplingOptions, check_count
 from rhapsode.sampling.sample import Sample
@@ -27,7 +28,7 @@ class Model(LanguageModel):
         top_p: float = SamplingOptions.top_p,
         seed: int | None = None,
         rhyme: str = "",
-        syllables: int = 0,
+        syllables: Syllables = 0,
         invent_words: bool = False,
     ) -> list[str]:
         """`count` continuations of `length` characters. Several prompts are taken in turn.

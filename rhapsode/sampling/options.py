@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from rhapsode.errors import UsageError
-from rhapsode.sampling.form import Form
+from rhapsode.sampling.form import Form, Syllables
 
 MOST_SAMPLES = 100_000
 LONGEST_SAMPLE = 1_000_000
@@ -25,8 +25,8 @@ class SamplingOptions:
     """The same number gives the same samples."""
     rhyme: str = ""
     """Write one stanza in this scheme, such as ABAB."""
-    syllables: int = 0
-    """Syllables in each line of that stanza."""
+    syllables: Syllables = 0
+    """Syllables in every line of that stanza, or in each."""
     invent_words: bool = False
     """Allow words that the corpus does not have."""
 

@@ -92,7 +92,7 @@ class _StanzaSearch:
     def _line(self, state: State, verses: list[_Verse], temperature: float) -> Line | None:
         letter, *later = list(self.form.scheme[len(verses) :])
         partners = [verse for verse in verses if verse.letter == letter]
-        counts = self.form.counts(partners[0].syllables if partners else None)
+        counts = self.form.counts(len(verses), partners[0].syllables if partners else None)
         rhymes = None
         if partners:
             rhymes = self.search.lexicon.rhymes([each.last_word for each in partners], alone=counts[0] == 1)

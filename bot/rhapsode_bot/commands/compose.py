@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import rhapsode
+from rhapsode.commands import SyllablesOption
 from rhapsode.console import say
 from rhapsode.errors import UsageError
 from rhapsode.sampling.options import SamplingOptions
@@ -21,7 +22,7 @@ def compose(
     prompt: str = "",
     temperature: float = SamplingOptions.temperature,
     rhyme: str = SamplingOptions.rhyme,
-    syllables: int = SamplingOptions.syllables,
+    syllables: SyllablesOption = SamplingOptions.syllables,
     seed: int | None = None,
     nul: Nul = False,
 ) -> None:
@@ -43,8 +44,6 @@ def compose(
         Lower is safer and duller, higher is wilder.
     rhyme
         Write stanzas in this rhyme scheme, such as ABAB.
-    syllables
-        Write stanzas with this many syllables a line.
     seed
         The same seed gives the same posts.
     nul

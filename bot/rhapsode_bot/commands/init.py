@@ -36,7 +36,7 @@ every = "6h"
 # profanity = false             # true: generated posts may swear
 # temperature = 0.7             # lower is tamer
 # rhyme = ""                    # such as "ABAB": a verse bot
-# syllables = 0                 # in each line of verse
+# syllables = 0                 # in each line of verse: 8, or [5, 7, 5]
 
 # How.
 # visibility = "unlisted"       # on Mastodon; or "public" or "private"

@@ -148,10 +148,11 @@ def _number(value: object) -> float:
     return float(str(value))  # From text, an integer too large for a float is infinity, not an error.
 
 
-def _whole_number(value: object) -> int:
-    if isinstance(value, bool) or not isinstance(value, int):
-        raise SetupError(f"{value!r} is not a count. Give a whole number like 8, or 0 for any.")
-    return value
+def _syllables(value: object) -> int | tuple[int, ...]:
+    counts = value if isinstance(value, list) else [value]
+    if not all(type(count) is int for count in counts):
+        raise SetupError(f"{value!r} is not a count. Give a whole number like 8, or a list like [5, 7, 5].")
+    return tuple(counts) if isinstance(value, list) else counts[0]
 
 
 def _sampling_option(name: str, read: Callable[[object], Any]) -> Callable[[object], object]:
@@ -161,7 +162,7 @@ def _sampling_option(name: str, read: Callable[[object], Any]) -> Callable[[obje
 
 SAMPLING_READERS = {
     name: _sampling_option(name, read)
-    for name, read in (("temperature", _number), ("rhyme", _text), ("syllables", _whole_number))
+    for name, read in (("temperature", _number), ("rhyme", _text), ("syllables", _syllables))
 }
 READERS: dict[str, Callable[[object], object]] = {
     "model": _path,

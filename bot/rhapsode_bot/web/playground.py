@@ -9,7 +9,7 @@ from flask import Blueprint, render_template, request
 
 from rhapsode.errors import UsageError
 from rhapsode.report.contents import repetition_of_corpus, repetition_of_text
-from rhapsode.sampling.form import MOST_SYLLABLES
+from rhapsode.sampling.form import format_syllables, parse_syllables
 from rhapsode.sampling.options import HIGHEST_TEMPERATURE, SamplingOptions
 from rhapsode.text.normalising import normalise
 from rhapsode_bot.compose.preview import make_preview
@@ -19,7 +19,7 @@ from rhapsode_bot.web.context import LoadedModels, current_context
 
 LONGEST_PROMPT = 1000  # Characters.
 # The ranges of the form's number fields. Only the length has a tighter one here, since a person is waiting.
-BOUNDS = {"temperature": (0, HIGHEST_TEMPERATURE), "length": (1, 2000), "syllables": (0, MOST_SYLLABLES)}
+BOUNDS = {"temperature": (0, HIGHEST_TEMPERATURE), "length": (1, 2000)}
 _DEFAULT_OPTIONS = SamplingOptions(length=500)
 
 pages = Blueprint("playground", __name__)
@@ -31,6 +31,10 @@ class PlaygroundForm:
     bot: str = ""
     prompt: str = ""  # The page calls it the seed, as seeds.txt does.
     options: SamplingOptions = _DEFAULT_OPTIONS
+
+    @property
+    def syllables(self) -> str:
+        return format_syllables(self.options.syllables)
 
     @classmethod
     def default(cls, model: str, bot: BotConfig | None) -> Self:
@@ -47,7 +51,7 @@ class PlaygroundForm:
             temperature=_number(fields, "temperature"),
             length=int(_number(fields, "length")),
             rhyme=fields.get("rhyme", "").strip().upper(),
-            syllables=int(_number(fields, "syllables")),
+            syllables=parse_syllables(fields.get("syllables", "")),
         )
         return cls(fields.get("model", ""), fields.get("bot", ""), prompt, options)
 

@@ -70,6 +70,8 @@ def test_a_file_reads_the_same_however_it_was_saved(load, encoding):
         (LEAST + "temperature = nan", "from 0 to 1000"),
         (LEAST + "syllables = true", "whole number"),
         (LEAST + 'rhyme = "1212"', "such as ABAB"),
+        (LEAST + 'syllables = "5,7,5"', "a list like"),
+        (LEAST + 'syllables = [5, 7, 5]\nrhyme = "AA"', "a count for each letter"),
         (LEAST + "syllables = 99", "syllables: A line cannot have 99 syllables"),
         (LEAST + 'rhyme = "AAAAAAAAA"', "Use more letters"),
         (LEAST + 'temperature = "0.7"', "without quotes"),

@@ -92,8 +92,8 @@ def test_a_sample_with_nothing_whole_is_drawn_again_but_not_for_ever(client, say
 
 def test_a_stanza_is_taken_whole(client, says):
     asked = says("The lamps are lit,\nand here we sit")
-    page = sample(client, seed="Evening", rhyme="aa", syllables="4").text
-    assert (asked[0][1].rhyme, asked[0][1].syllables) == ("AA", 4)
+    page = sample(client, seed="Evening", rhyme="aa", syllables="4, 4").text
+    assert (asked[0][1].rhyme, asked[0][1].syllables) == ("AA", (4, 4))
     assert nodes(page, ".raw mark")[0].text() == "The lamps are lit,\nand here we sit"
 
 
@@ -123,7 +123,7 @@ def test_a_server_that_does_not_answer_is_not_asked_for_every_sample(client, say
         ({"length": "lots"}, "1 to 2,000"),
         ({"temperature": "-1"}, "0 to 1,000"),
         ({"temperature": "nan"}, "0 to 1,000"),
-        ({"syllables": "inf"}, "0 to 24"),
+        ({"syllables": "inf"}, "such as 5,7,5"),
         ({"seed": "a" * 1001}, "Shorten it to 1,000"),
         ({"model": "../model.h5"}, "not on offer"),
         ({"bot": "nobody"}, "no bot 'nobody'"),

@@ -28,8 +28,8 @@ def path(tmp_path_factory):
 def assert_form(stanza, scheme, syllables, phones):
     lines = [words(line) for line in stanza.split("\n")]
     assert len(lines) == len(scheme), stanza
-    counts = {len(re.findall(r"\d", " ".join(phones[word] for word in line))) for line in lines}
-    assert not syllables or counts == {syllables}, stanza
+    counts = [len(re.findall(r"\d", " ".join(phones[word] for word in line))) for line in lines]
+    assert not syllables or counts in (syllables, [syllables] * len(lines)), stanza
     for (first, one), (second, other) in combinations(zip(scheme, lines, strict=True), 2):
         rhymes = {re.search(r"\w+[12][^12]*$", phones[line[-1]])[0] for line in (one, other)}
         assert (len(rhymes) == 1) == (first == second), stanza
@@ -56,6 +56,8 @@ def test_stanzas_rhyme_and_count_and_are_new(encoding, size, lower_case, phones)
     [
         (["--rhyme", "aabba"], "AABBA", 0),
         (["--syllables", 6], "ABCD", 6),
+        (["--syllables", "5,7,5"], "ABC", [5, 7, 5]),
+        (["--rhyme", "ABAB", "--syllables", "8, 6, 7, 6"], "ABAB", [8, 6, 7, 6]),
         (["--rhyme", "AA", "--syllables", 7, "--prompt", "And we see", "--temperature", 0], "AA", 7),
     ],
 )
@@ -83,20 +85,20 @@ def test_a_seed_repeats_a_stanza(cli, path):
 
 
 def test_compose_keeps_stanzas_whole(cli, path, phones):
-    ran = cli("compose", path, "--rhyme", "AA", "--syllables", 8, "--count", 2, "--seed", 1, "-0")
+    ran = cli("compose", path, "--rhyme", "AA", "--syllables", "8,7", "--count", 2, "--seed", 1, "-0")
     *posts, _ = ran.out.split("\0")
     assert len(posts) == 2
     for post in posts:
-        assert_form(post, "AA", 8, phones)
+        assert_form(post, "AA", [8, 7], phones)
 
 
 def test_a_couplet_bot_posts_a_whole_couplet(cli, path, phones, tmp_path):
-    write_config(tmp_path, model=str(path), rhyme="AA", syllables=8, post_to=["mastodon"])
+    write_config(tmp_path, model=str(path), rhyme="AA", syllables=[8, 6], post_to=["mastodon"])
     with MastodonServer() as mastodon:
         write_credentials(tmp_path, mastodon)
         assert cli("run", "--once").status == 0
         [post] = mastodon.texts
-    assert_form(post, "AA", 8, phones)
+    assert_form(post, "AA", [8, 6], phones)
 
 
 @pytest.mark.parametrize(
@@ -108,6 +110,9 @@ def test_a_couplet_bot_posts_a_whole_couplet(cli, path, phones, tmp_path):
         ("--rhyme", "A" * 9, "more letters"),
         ("--syllables", -1, "from 1 to 24"),
         ("--syllables", 500, "from 1 to 24"),
+        ("--syllables", "5,0,5", "from 1 to 24"),
+        ("--syllables", "5-7-5", "such as 5,7,5"),
+        ("--syllables", "5," * 40 + "5", "up to 32 counts"),
     ],
 )
 def test_an_impossible_form_is_refused(cli, path, option, value, says):
