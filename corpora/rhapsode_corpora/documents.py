@@ -7,7 +7,10 @@ from typing import Literal
 
 from rhapsode.errors import CorpusError
 
-Kind = Literal["prose", "verse", "lyrics", "posts"]
+TextKind = Literal["prose", "verse", "lyrics", "posts"]
+Kind = Literal[TextKind, "chat"]  # Messages are posts that were never public.
+
+_NAMED_PLACES = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,15 +36,30 @@ class Unreadable(CorpusError):
 class Tally:
     """What the readers did on the way, for the summary."""
 
-    left_out: Counter[str] = field(default_factory=Counter)  # by reason
+    left_out: Counter[str] = field(default_factory=Counter)  # documents, by reason
+    unwanted: Counter[str] = field(default_factory=Counter)  # as `left_out`, but asked for or no loss
     skipped: dict[str, list[str]] = field(default_factory=dict)  # files' names, by fault
+    damaged: dict[tuple[str, str], list[str]] = field(default_factory=dict)  # places, by file and fault
+    lost_size: int = 0  # characters or bytes that may have been text, besides those of `left_out`
     columns: set[str] = field(default_factory=set)  # of tables, those that held the text
+    people: set[str] = field(default_factory=set)  # everyone whom a chat lists, even if silent
+    warnings: list[str] = field(default_factory=list)
 
-    def skip(self, name: str, fault: str) -> None:
+    def skip(self, name: str, fault: str, size: int = 0) -> None:
         self.skipped.setdefault(fault, []).append(name)
+        self.lost_size += size
+
+    def note_damage(self, name: str, place: str, fault: str, size: int) -> None:
+        """A part of a file that could not be read, such as "line 12"."""
+        self.damaged.setdefault((name, fault), []).append(place)
+        self.lost_size += size
 
     def lines(self) -> list[str]:
-        lines = [f"Left out, {reason}: {count:,}" for reason, count in self.left_out.most_common() if count]
+        reasons = (self.left_out + self.unwanted).most_common()
+        lines = [f"Left out, {reason}: {count:,}" for reason, count in reasons]
+        for (name, fault), places in self.damaged.items():
+            more = f" and {len(places) - _NAMED_PLACES:,} more" if len(places) > _NAMED_PLACES else ""
+            lines.append(f"Left out of {name}, {fault}: {', '.join(places[:_NAMED_PLACES])}{more}")
         for fault, names in self.skipped.items():
             which = f"{len(names):,} files such as {names[0]}" if len(names) > 1 else names[0]
             lines.append(f"Skipped {which}, which {fault}")
@@ -59,8 +77,9 @@ class Corpus:
 
     @property
     def kind(self) -> Kind:
-        """The kind of most of the text, which is what a model of it will mostly write."""
-        return self._sizes().most_common(1)[0][0]
+        """The kind of most of the text. Any chat makes it "chat", since a model may repeat any of it."""
+        sizes = self._sizes()
+        return "chat" if "chat" in sizes else sizes.most_common(1)[0][0]
 
     def summary(self) -> list[str]:
         """What was kept, and what was left out and why."""
@@ -71,7 +90,7 @@ class Corpus:
         ]
         if self.tally.columns:
             lines.append(f"Text column: {', '.join(sorted(self.tally.columns))}")
-        return lines + self.tally.lines()
+        return lines + self.tally.lines() + self.tally.warnings
 
     def _sizes(self) -> Counter[Kind]:
         sizes: Counter[Kind] = Counter()

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import date
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from rhapsode.errors import UsageError
-from rhapsode_corpora.documents import Kind
+from rhapsode_corpora.documents import TextKind
 
 
 @Parameter(name="*", group="Reading the corpus")
@@ -22,6 +23,10 @@ class ReadOptions:
         The column of a table that holds the text.
     where
         Keep only a table's rows with COLUMN=VALUE. Repeat it for more values or more columns.
+    speaker
+        Learn this person's messages from a chat, and nobody else's.
+    exclude
+        Leave out every document that holds one of these words or names.
     since
         Leave out what is dated before this day (YYYY-MM-DD).
     until
@@ -32,9 +37,11 @@ class ReadOptions:
         Keep the posts of a protected X account, although only its followers could read them.
     """
 
-    kind: Kind | None = None
+    kind: TextKind | None = None
     column: str | None = None
     where: tuple[str, ...] = ()
+    speaker: str | None = None
+    exclude: Annotated[tuple[str, ...], Parameter(consume_multiple=True, negative=())] = ()
     since: date | None = None
     until: date | None = None
     circle_era: bool = False
@@ -44,6 +51,8 @@ class ReadOptions:
         for condition in self.where:
             if "=" not in condition:
                 raise UsageError(f"--where {condition} has no '='. Write it like --where artist=ABBA.")
+        if not all(word.strip() for word in self.exclude):
+            raise UsageError("--exclude was given an empty word. Write it like --exclude Ann Acme.")
         if self.since and self.until and self.since > self.until:
             raise UsageError(f"--since {self.since} is after --until {self.until}. Swap them.")
 

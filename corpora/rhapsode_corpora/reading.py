@@ -1,39 +1,96 @@
 """Sources to a corpus: every file goes to its reader, and every document through one cleaning path."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
 from rhapsode.errors import CorpusError, UsageError
 from rhapsode.text.normalising import normalise
+from rhapsode_corpora.cleaning.gaps import closed
 from rhapsode_corpora.cleaning.lyrics import clean_lyrics
-from rhapsode_corpora.cleaning.posts import clean_post
-from rhapsode_corpora.documents import Corpus, Document, Tally
+from rhapsode_corpora.cleaning.markup import without_footnote_marks, without_markup
+from rhapsode_corpora.cleaning.posts import clean_post, clean_text
+from rhapsode_corpora.cleaning.words import holds_any, name_remover
+from rhapsode_corpora.documents import Corpus, Document, Kind, Tally
 from rhapsode_corpora.files.decoding import TERMINAL_CODE
 from rhapsode_corpora.files.file import printable
 from rhapsode_corpora.files.walking import in_folder, on_disk
 from rhapsode_corpora.options import ReadOptions
+from rhapsode_corpora.readers.chats import speakers
 from rhapsode_corpora.readers.detect import Reader
 from rhapsode_corpora.sources import builtin
 
 _DEFAULTS = ReadOptions()
+_EXCLUDED = "documents with a word of --exclude"
 
 
 def read(sources: Sequence[str | Path], options: ReadOptions = _DEFAULTS) -> Corpus:
     """Read files, folders and built-in names. Raises CorpusError rather than return nothing."""
     if not sources:
-        raise UsageError(f"No corpus was given. Name a file, a folder, or one of: {builtin.LISTED}.")
+        where = " before --exclude" if options.exclude else ""
+        raise UsageError(f"No corpus was given. Name{where} a file, a folder, or one of: {builtin.LISTED}.")
     tally = Tally()
-    reader = Reader(options, tally)
-    found = (document for source in sources for document in _documents(source, reader))
-    documents = _kept(found, options, tally)
+    kept: dict[str, Document] = {}
+    messages: list[Document] = []
+    for source in sources:
+        _read_source(source, Reader(options, tally), kept, messages)
+    names = printable(", ".join(map(str, sources)))
+    if options.speaker is not None:
+        speaker = speakers.chosen(names, options.speaker, messages)
+        own = [message for message in messages if message.author == speaker]
+        tally.unwanted["other people's messages"] += len(messages) - len(own)
+        others = (tally.people | {message.author for message in messages}) - {speaker}
+        read_size, kept_size, _ = _keep(own, kept, options, tally, name_remover(others))
+        _warn_of_loss(f"what {speaker} wrote", kept_size, read_size - kept_size, tally)
     if (options.column or options.where) and not tally.columns:
         raise UsageError("--column and --where choose from a table, and none was read. Leave them out.")
-    if not documents:
+    if not kept:
         why = "; ".join(line[0].lower() + line[1:] for line in tally.lines()) or "it is empty"
-        names = printable(", ".join(map(str, sources)))
-        raise CorpusError(f"{names} has no usable text ({why}). Check the source and the options.")
-    return Corpus(documents, tally)
+        fix = "Check the source and the options."
+        if tally.unwanted[_EXCLUDED] == 1:
+            fix = "With --kind posts, each line of plain text is a document of its own."
+        raise CorpusError(f"{names} has no usable text ({why}). {fix}")
+    return Corpus(list(kept.values()), tally)
+
+
+def _read_source(
+    source: str | Path, reader: Reader, kept: dict[str, Document], messages: list[Document]
+) -> None:
+    """Adds to `kept`, but for a chat's `messages`, which wait until every speaker is known."""
+    name = printable(str(source))
+    tally = reader.tally
+    left_out_before = tally.left_out.total()
+    lost_before = tally.lost_size
+    chat: list[Document] = []
+
+    def public() -> Iterator[Document]:
+        for document in _documents(source, reader):
+            if document.kind == "chat":
+                chat.append(document)
+            else:
+                yield document
+
+    read_size, kept_size, count = _keep(public(), kept, reader.options, tally)
+    if chat and reader.options.speaker is None:
+        if not count:
+            raise CorpusError(f"{name} is a private chat. {speakers.advice(chat)}")
+        tally.skip(f"a private chat in {name}", f"has no --speaker. {speakers.advice(chat)}")
+        tally.lost_size += sum(len(message.text) for message in chat)
+    elif chat:
+        messages += chat
+        return
+    # What a reader left out is taken to be as long as what it let through.
+    unread = (tally.left_out.total() - left_out_before) * read_size // max(count, 1)
+    _warn_of_loss(name, kept_size, read_size - kept_size + unread + tally.lost_size - lost_before, tally)
+
+
+def _warn_of_loss(name: str, kept: int, lost: int, tally: Tally) -> None:
+    if lost > kept or not kept:
+        share = f"most of {name} was left out (about {lost / (lost + kept):.0%})" if kept else ""
+        fault = share or f"nothing of {name} was kept"
+        tally.warnings.append(
+            f"Warning: {fault}. See the reasons above, and check with `rhapsode corpus text`."
+        )
 
 
 def _documents(source: str | Path, reader: Reader) -> Iterator[Document]:
@@ -46,28 +103,45 @@ def _documents(source: str | Path, reader: Reader) -> Iterator[Document]:
     return reader.folder(path, in_folder(path)) if path.is_dir() else reader.file(on_disk(path))
 
 
-def _kept(documents: Iterable[Document], options: ReadOptions, tally: Tally) -> list[Document]:
-    kept: dict[str, Document] = {}
+def _keep(
+    documents: Iterable[Document],
+    kept: dict[str, Document],
+    options: ReadOptions,
+    tally: Tally,
+    remove_names: Callable[[str], str] | None = None,
+) -> tuple[int, int, int]:
+    """Cleans documents into `kept`. Returns the wanted ones' size before and after that, and their number."""
+    is_excluded = holds_any(options.exclude) if options.exclude else None
+    read_size = kept_size = count = 0
     for raw in documents:
         if raw.date and not options.includes(raw.date):
-            tally.left_out["outside --since and --until"] += 1
+            tally.unwanted["outside --since and --until"] += 1
             continue
-        document = _cleaned(raw, options)
-        if not document.text:
-            tally.left_out["empty"] += 1
-        elif kept.setdefault(document.text, document) is not document:
-            tally.left_out["exact duplicates"] += 1
-    return list(kept.values())
+        text = normalise(without_markup(TERMINAL_CODE.sub("", raw.text)))  # Or a model would learn "[32m".
+        if is_excluded and is_excluded(text):
+            tally.unwanted[_EXCLUDED] += 1
+            continue
+        kind = raw.kind if raw.kind == "chat" else options.kind or raw.kind
+        clean = _cleaned(text, raw.kind, kind)
+        if remove_names:
+            clean = closed(remove_names(clean)).strip()
+        read_size += len(text)
+        kept_size += len(clean)
+        count += 1
+        if not clean:
+            tally.unwanted["with nothing left once cleaned" if text.strip() else "empty"] += 1
+        elif clean in kept:
+            tally.unwanted["exact duplicates"] += 1
+        else:
+            kept[clean] = Document(clean, kind, _label(raw.author), _label(raw.title), raw.date)
+    return read_size, kept_size, count
 
 
-def _cleaned(document: Document, options: ReadOptions) -> Document:
-    kind = options.kind or document.kind
-    text = normalise(TERMINAL_CODE.sub("", document.text))  # Or a model would learn "[32m".
-    if "posts" in (kind, document.kind):  # Other people's names go even when posts are read as verse.
-        text = clean_post(text)
-    if kind == "lyrics":
-        text = clean_lyrics(text)
-    return Document(text.strip(), kind, _label(document.author), _label(document.title), document.date)
+def _cleaned(text: str, found: Kind, wanted: Kind) -> str:
+    """Posts are cleaned as posts, even when --kind wants them as verse."""
+    is_post = found in ("posts", "chat") or wanted == "posts"
+    text = clean_post(text) if is_post else clean_text(without_footnote_marks(text))
+    return (clean_lyrics(text) if wanted == "lyrics" else text).strip()
 
 
 @lru_cache(maxsize=1000)  # An author has many documents.

@@ -13,7 +13,7 @@ from corpus_files import PNG, learnt, tarred, write, zipped
 from rhapsode_corpora import read
 from rhapsode_corpora.files import limits
 
-CZECH = "Příliš žluťoučký kůň úpěl ďábelské ódy.\nA pak šel @domů."
+CZECH = "Příliš žluťoučký kůň úpěl ďábelské ódy.\nA pak šel domů."
 ZEFANIA = """<?xml version="1.0" encoding="utf-8"?>
 <XMLBIBLE><INFORMATION><language>{}</language></INFORMATION>
 <BIBLEBOOK bnumber="1" bname="1.\xa0Wren"><CHAPTER cnumber="1"><CAPTION>Not learnt</CAPTION>

@@ -1,1 +1,1 @@
-"""What is removed from posts and from lyrics."""
+"""What is removed from a document's text."""

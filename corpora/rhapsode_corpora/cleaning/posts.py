@@ -4,30 +4,24 @@ import re
 
 import regex
 
-from rhapsode.text.contacts import EMAIL, LINK, MENTION, PHONE
 from rhapsode.text.normalising import normalise
+from rhapsode_corpora.cleaning import gaps
+from rhapsode_corpora.cleaning.gaps import NAME_GAP, closed, with_gaps
 
-_ADDRESSEES = regex.compile(rf"\A\s*\.?(?:{MENTION.pattern}[\s,:]*)+")
-_TWO_DIGITS = re.compile(r"\d\d")
+GAP = "\ufdd2"  # A link or a mention, for a caller that does not say which. Amid words it is only closed up.
+_AMID_WORDS = re.compile(rf"(?<=\w) {GAP}(?= \w)")
+
 # Such as :blobcat:, which only its own server shows as a picture.
 _CUSTOM_EMOJI = re.compile(r"(?<![\w:])(?::(?=\d*+[A-Za-z_])\w{2,}+:)++(?![\w:])", re.ASCII)
-GAP = "\ufffc"  # Where a link, a mention or the like stood, until the punctuation round it is closed up.
-_POSSESSIVE_GAP = re.compile(rf"{GAP}['’]s\b")
-_OPENING_GAP = re.compile(rf"^(?:{GAP}[ ,:]*)+", re.MULTILINE)
-_BRACKETED_GAP = re.compile(rf"[(\[<] ?(?:{GAP}[ ,]*)+[)\]>]")
-# Words that only point at a mention or a link, and say nothing without it.
-_POINTS = (
-    r"(?:via|cc|h/t|ht|source|link|photo|credit|details"
-    r"|(?:read |see )?more(?: here| at)?|new (?:blog ?)?post)"
+# Someone else's post, copied in by hand. It may hold quotation marks of its own, so it runs to the last one.
+_QUOTATION = (
+    rf"(?:(?<![^\W_])(?:MT|QT|MRT|(?i:rt|retweet(?:ing)?))|♻️?|♺)[ :.\"“]{{0,4}}{NAME_GAP}.*"
+    rf"|(?:[“«„]|(?<!\S)\") ?\.?{NAME_GAP}(?=:| [^\n”\"]{{12}})(?:.*[”»\"“]|.*)"
+    rf"|[“\"][^“”\"\n]{{1,1000}}[”\"][ ,.]*(?:[-–—~]+|via|says) ?{NAME_GAP}\.?"
 )
+_QUOTED_IN_POST = re.compile(_QUOTATION, re.DOTALL)
+_QUOTED_IN_LINE = re.compile(_QUOTATION)
 _TAGS = r"(?: #\w++)*+$"
-_POINTER = re.compile(
-    rf"[(\[]{_POINTS}:? ?(?:{GAP}[ ,]*)+[)\]]"
-    rf"|(?<!\S)(?:(?:^|(?<=[^\w\s,'’] )|(?=(?-i:[A-Z][a-z]+ [a-z ]{{2,20}}:))){_POINTS}|via|cc|h/t)"
-    rf":?(?:[ ,]*+{GAP})++\.?(?={_TAGS})",
-    re.IGNORECASE | re.MULTILINE,
-)
-_LEADING_COLON = re.compile(rf":(?<=\w:)(?=(?: ?{GAP})++{_TAGS})", re.MULTILINE)
 # A post's place in its thread. Beside a word, "24/7" and "1/2 cup" are part of the sentence.
 _COUNT = r"\d\d?/(?:\d\d?|[nx?])?"
 _LONGEST_THREAD = 30
@@ -38,21 +32,30 @@ _THREAD_COUNTER = regex.compile(
     regex.MULTILINE,
 )
 _SLASHED_DIGIT = re.compile(r"/(?<=\d/)")
-# The second branch steps over a run that stays, which would otherwise be tried again from each of its gaps.
-_GAP_RUN = re.compile(rf"(?:,? ?{GAP})+(?=[.,;:!?)](?![()DP]))|((?:,? ?{GAP})+)")
-
-
-def unescape_tweet(text: str) -> str:
-    """X escapes just these three, so a general unescape would misread "R&D&copy"."""
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+# What led up to a picture or a link that an export had already lost.
+_DANGLING_MARK = re.compile(r"(?<=\w)[:,]\Z| (?:[-–—|]{1,2}|[-=]{1,2}>)\Z")
 
 
 def clean_post(text: str) -> str:
-    """Without links, mentions, contact details, custom emoji and thread counters."""
-    text = _close_gaps(_with_gaps(text))
+    """Without quoted posts, links, mentions, secrets, custom emoji and thread counters."""
+    if GAP in text:
+        text = _AMID_WORDS.sub("", text).replace(GAP, gaps.GAP)
+    text = with_gaps(text)
+    if ":" in text and _CUSTOM_EMOJI.search(text):
+        text = normalise(_CUSTOM_EMOJI.sub("", text))
+    text = _closed(text, _QUOTED_IN_POST).strip()
     if _SLASHED_DIGIT.search(text):
-        return normalise(_THREAD_COUNTER.sub(_drop_if_counter, text.strip()))
-    return text
+        text = normalise(_THREAD_COUNTER.sub(_drop_if_counter, text)).strip()
+    return _DANGLING_MARK.sub("", text) if text.endswith(tuple(":,-–—|>")) else text
+
+
+def clean_text(text: str) -> str:
+    """Any other kind of text, without links, mentions and secrets. Its lines may be posts all the same."""
+    return _closed(with_gaps(text), _QUOTED_IN_LINE)
+
+
+def _closed(text: str, quotation: re.Pattern[str]) -> str:
+    return closed(quotation.sub(gaps.GAP, text) if NAME_GAP in text else text)
 
 
 def _drop_if_counter(found: regex.Match[str]) -> str:
@@ -60,22 +63,3 @@ def _drop_if_counter(found: regex.Match[str]) -> str:
     numbers = [int(number) for number in re.findall(r"\d+", found[0])]
     is_counter = 0 < numbers[0] <= numbers[-1] <= _LONGEST_THREAD and numbers != [9, 11]
     return "" if is_counter else found[0]
-
-
-def _with_gaps(text: str) -> str:
-    """Puts a GAP in place of each thing to remove. The quick checks let most posts skip the patterns."""
-    if "/" in text or ":" in text or "www." in text.lower():
-        text = LINK.sub(GAP, text)
-    if "@" in text or "＠" in text:
-        text = MENTION.sub(GAP, EMAIL.sub(GAP, _ADDRESSEES.sub("", text)))
-    if _TWO_DIGITS.search(text):
-        text = PHONE.sub(GAP, text)
-    return _CUSTOM_EMOJI.sub(GAP, text) if ":" in text else text
-
-
-def _close_gaps(marked: str) -> str:
-    if GAP not in marked:
-        return marked
-    marked = _LEADING_COLON.sub("", _POINTER.sub("", _POSSESSIVE_GAP.sub(GAP, marked)))
-    closed = _GAP_RUN.sub(r"\1", _BRACKETED_GAP.sub("", _OPENING_GAP.sub("", marked)))
-    return normalise(closed.replace(GAP, ""))

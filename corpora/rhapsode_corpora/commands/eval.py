@@ -8,6 +8,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import rhapsode
+from rhapsode.console import say
 from rhapsode_corpora import ReadOptions, read
 
 
@@ -30,7 +31,11 @@ def evaluate(
     as_json
         Print the figures as JSON.
     """
-    score = rhapsode.load(model).score(read([text], reading or ReadOptions()).texts)
+    loaded = rhapsode.load(model)
+    corpus = read([text], reading or ReadOptions())
+    for line in corpus.summary() if corpus.tally.warnings else ():
+        say(line)
+    score = loaded.score(corpus.texts)
     if as_json:
         print(json.dumps(asdict(score)))
         return

@@ -5,7 +5,7 @@ from typing import Any
 
 from rhapsode.text.markup import post_text
 from rhapsode_corpora import privacy
-from rhapsode_corpora.cleaning.posts import GAP
+from rhapsode_corpora.cleaning.gaps import GAP, NAME_GAP
 from rhapsode_corpora.documents import Document, Tally
 from rhapsode_corpora.readers import dates
 
@@ -53,7 +53,7 @@ def _objection(activity: Record, note: object) -> str | None:
 def _document(activity: Record, note: Record) -> Document:
     author = str(note.get("attributedTo") or activity.get("actor") or "").rpartition("/")[2]
     content = note.get("content")
-    text = post_text(content, GAP) if isinstance(content, str) else ""
+    text = post_text(content, GAP, NAME_GAP) if isinstance(content, str) else ""
     return Document(
         text, "posts", author, date=dates.parse_day(note.get("published") or activity.get("published"))
     )

@@ -7,7 +7,8 @@ from datetime import date, datetime
 from typing import Any
 
 from rhapsode_corpora import privacy
-from rhapsode_corpora.cleaning.posts import clean_post, unescape_tweet
+from rhapsode_corpora.cleaning.gaps import with_gaps
+from rhapsode_corpora.cleaning.markup import without_markup
 from rhapsode_corpora.documents import Document, Tally, Unreadable
 from rhapsode_corpora.files.file import File
 from rhapsode_corpora.options import ReadOptions
@@ -51,7 +52,7 @@ def read_tweets(
     for item in items:
         tweet = _nested(item, "tweet") or item
         had_circle = had_circle or _is_for_circle(tweet)
-        text = unescape_tweet(str(tweet.get("full_text") or tweet.get("text") or ""))
+        text = str((_nested(tweet, "extended_tweet") or tweet).get("full_text") or tweet.get("text") or "")
         if reason := _objection(tweet, text):
             tally.left_out[reason] += 1
             continue
@@ -135,7 +136,7 @@ def _full_text(text: str, notes: Iterable[str]) -> str:
 
 
 def _letters(text: str) -> str:
-    return re.sub(r"\W+", "", clean_post(text))
+    return re.sub(r"\W+", "", with_gaps(without_markup(text)))
 
 
 def _is_protected(beside: list[File]) -> bool:

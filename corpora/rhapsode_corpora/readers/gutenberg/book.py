@@ -22,12 +22,13 @@ def read_book(text: str, start: int, kind: Kind | None, tally: Tally) -> Iterato
     marker = re.match(r"[^\n]*\*[ \t]*\n|[^\n]*\n[^\n]*\*{3}[ \t]*\n|[^\n]*", rest)  # It may be wrapped.
     end = _END.search(rest)
     blocks = _without_credits(blocks_of(rest[marker.end() if marker else 0 : end.start() if end else None]))
-    tally.left_out["Project Gutenberg headers and licences"] += 1
+    tally.unwanted["Project Gutenberg headers and licences"] += 1
 
     if poems := _poems(blocks, kind):
         paragraphs = sum(block.shape not in (Shape.HEADING, Shape.NUMBER) for block in blocks)
         kept = sum(len(poem.stanzas) for poem in poems)
-        tally.left_out["paragraphs of contents, prefaces and notes"] += paragraphs - kept
+        tally.unwanted["paragraphs of contents, prefaces and notes"] += paragraphs - kept
+        tally.lost_size += sum(block.size for block in blocks) - sum(len(poem.text) for poem in poems)
         yield from (Document(poem.text, "verse", author, poem.title) for poem in poems)
     else:
         yield Document("\n\n".join(block.as_prose() for block in blocks), "prose", author, title)

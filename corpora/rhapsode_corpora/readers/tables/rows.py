@@ -10,7 +10,7 @@ from itertools import chain, islice
 from rhapsode.errors import CorpusError
 from rhapsode.text.normalising import normalise
 from rhapsode_corpora import privacy
-from rhapsode_corpora.cleaning.posts import GAP, unescape_tweet
+from rhapsode_corpora.cleaning.gaps import GAP
 from rhapsode_corpora.documents import Document, Kind, Tally, Unreadable
 from rhapsode_corpora.files.file import printable
 from rhapsode_corpora.options import ReadOptions
@@ -131,7 +131,7 @@ class _ColumnRoles:
             text = _text(row.get(self.text))
             when = self._date(row, options)
             if reason := privacy.objection_to_row(row) or self._objection(row, text, when, options):
-                tally.left_out[reason] += 1
+                (tally.unwanted if "--where" in reason else tally.left_out)[reason] += 1
                 continue
             title = _text(row.get(self.title)) if self.title else ""
             kind = options.kind or self.kind
@@ -164,7 +164,7 @@ class _ColumnRoles:
             from rhapsode.text.markup import post_text
 
             return post_text(text, GAP)
-        return unescape_tweet(text) if self.of_tweets else text
+        return text
 
 
 def _wanted(

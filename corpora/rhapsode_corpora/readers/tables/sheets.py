@@ -21,4 +21,4 @@ def read_sheets(
             refusals.append(refusal)
     if refusals and len(refusals) == len(names):
         raise refusals[0]
-    tally.left_out["sheets and tables with no text to learn"] += len(refusals)
+    tally.unwanted["sheets and tables with no text to learn"] += len(refusals)
