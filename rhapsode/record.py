@@ -1,6 +1,6 @@
 """What a model file says about its corpus and its training. None of it is text of the corpus."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,9 @@ class CorpusFacts:
     is_word_list: bool  # A word a line, such as names: new words are the whole point.
     repetition: float  # The mean ratio of repeated words in passages of about a sample's length.
     pattern: list[int]  # One passage's words as ranks, for its repetition grid.
+    # The fields of `text.post_shape.PostShape`. Format 1 has neither.
+    post_separator: str = ""
+    post_lengths: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,14 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
 from rhapsode.text.names import common_names
+from rhapsode.text.ngrams import NgramCounts
 from rhapsode.text.normalising import normalise
 from rhapsode.text.segments import STOP, UNSPACED, WORD, Role, Span, fold, role_of, text_start, words
 
@@ -54,9 +55,13 @@ class Fingerprints:
         vocabulary: NDArray[np.uint32],
         prefixes: NDArray[np.uint32],
         names: NDArray[np.uint32] | None = None,
+        ngrams: NDArray[np.uint32] | None = None,
+        ngram_counts: NDArray[np.uint8] | None = None,
     ) -> None:
         self._runs, self._lines, self._vocabulary, self._prefixes = runs, lines, vocabulary, prefixes
         self._names = _sorted(set()) if names is None else names
+        # Format 1 has none.
+        self.ngrams = None if ngrams is None or ngram_counts is None else NgramCounts(ngrams, ngram_counts)
 
     @classmethod
     def of(cls, documents: Sequence[str], *, with_names: bool = False) -> Self:
@@ -80,21 +85,25 @@ class Fingerprints:
         runs.sort()
         prefixes = {_hash(prefix) for word in _spellings(documents) for prefix in accumulate(word)}
         names = set(_hashes(common_names(documents) if with_names else ()))
-        return cls(runs, _sorted(lines), _sorted(set(_hashes(vocabulary))), _sorted(prefixes), _sorted(names))
+        ngrams = NgramCounts.of(documents)
+        known = _sorted(set(_hashes(vocabulary)))
+        return cls(runs, _sorted(lines), known, _sorted(prefixes), _sorted(names), ngrams.keys, ngrams.counts)
 
     def besides(self, other: "Fingerprints") -> Self:
         """These, refusing copies of another corpus too. Spelling still goes by this one alone."""
         runs, lines = np.union1d(self._runs, other._runs), np.union1d(self._lines, other._lines)
-        return type(self)(runs, lines, self._vocabulary, self._prefixes, self._names)
+        return type(self)(**self.arrays() | {"runs": runs, "lines": lines})
 
-    def arrays(self) -> dict[str, NDArray[np.uint32] | NDArray[np.uint64]]:
+    def arrays(self) -> dict[str, NDArray[Any]]:
         """What to store: the arguments that make these fingerprints again."""
+        counted = {"ngrams": self.ngrams.keys, "ngram_counts": self.ngrams.counts} if self.ngrams else {}
         return {
             "runs": self._runs,
             "lines": self._lines,
             "vocabulary": self._vocabulary,
             "prefixes": self._prefixes,
             "names": self._names,
+            **counted,
         }
 
     def copied(self, post: str) -> bool:

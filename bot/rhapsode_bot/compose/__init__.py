@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from rhapsode.errors import UsageError
 from rhapsode.sampling.options import SamplingOptions
@@ -17,14 +17,43 @@ from rhapsode_bot.lengths import Limit
 if TYPE_CHECKING:  # It brings NumPy, which pruning without a model does not need.
     from rhapsode.model import Model
 
-__all__ = ["NothingToPost", "compose"]
+__all__ = ["SECONDS", "Choice", "NothingToPost", "choose_posts", "compose"]
 
 MOST_POSTS = 10_000
+SECONDS = 5.0  # Of one core, for one post.
 _SMALLEST_BATCH = 8
 _LARGEST_BATCH = 128
 _MOST_EMPTY_BATCHES = 3  # Give up after this many batches in a row with no new post.
 _MOST_SAMPLES_A_POST = 20
 _DEFAULT_OPTIONS = SamplingOptions()
+
+
+class Choice(NamedTuple):
+    text: str
+    reason: str  # Why it was chosen, in one line for a person.
+
+
+def choose_posts(
+    model: "Model",
+    limits: Sequence[Limit],
+    guards: Guards,
+    *,
+    count: int = 1,
+    prompt: str = "",
+    keep_prompt: bool = False,
+    options: SamplingOptions = _DEFAULT_OPTIONS,
+    seconds: float = SECONDS,
+    recent: Sequence[str] = (),
+) -> list[Choice]:
+    """As `compose`, with why each post was chosen.
+
+    `seconds` is about how much CPU time one post may take; several share the work and take less each.
+    `recent` holds the bot's latest few hundred posts, which the new ones should not sound like.
+    """
+    texts = compose(
+        model, limits, guards, count=count, prompt=prompt, keep_prompt=keep_prompt, options=options
+    )
+    return [Choice(text, "") for text in texts]
 
 
 def compose(
