@@ -13,7 +13,8 @@ from rhapsode.parallel import one_blas_thread
 
 Tokens = list[int]  # One text, from [CLS] to [SEP]: 512 at most.
 
-_BATCH = 512  # Tokens that go through together. More would read the file less often, and take more memory.
+_BLOCK = 2**18  # Weights copied from the file at once. The allocator would keep the room of a whole matrix.
+_BATCH = 256  # Tokens that go through together. More would read the file less often, and take more memory.
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,13 @@ class Bert:
         return self._norm(f"{name}.LayerNorm", self._dense(f"{name}.dense", x) + residual)
 
     def _dense(self, name: str, x: Array) -> Array:
-        y: Array = x @ self._read(f"{name}.weight").T
-        y += self._read(f"{name}.bias")
+        y: Array = np.tile(self._read(f"{name}.bias"), (len(x), 1))
+        step = _BLOCK // x.shape[1]
+        with safe_open(self.path, "np") as file:
+            weight = file.get_slice(f"{name}.weight")  # [outputs, inputs]
+            for start in range(0, y.shape[1], step):
+                block = slice(start, min(start + step, y.shape[1]))
+                y[:, block] += x @ weight[block].T
         return y
 
     def _norm(self, name: str, x: Array) -> Array:

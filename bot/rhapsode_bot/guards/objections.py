@@ -57,11 +57,11 @@ class Guards:
 
     def objection(self, text: str) -> str | None:
         """Why the text must not be posted, in words that follow "it"; None if it may be."""
-        if not normalise(text).strip():
+        if not (normalised := normalise(text).strip()):
             return "is empty"
         if reason := next((reason for reason, find in _ENTITIES if find(text)), None):
             return reason
-        if found := secrets.find(text):
+        if found := secrets.find(normalised):
             return f"holds {found[0].kind}"
         if reason := _listed(text, self._for_generated):
             return reason

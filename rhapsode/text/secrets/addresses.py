@@ -5,7 +5,7 @@ import re
 from rhapsode.text.contacts import EMAIL, LINK
 from rhapsode.text.secrets.rules import Group, Kind, Rule
 
-_HOST = r"(?<![\w.@-])(?:[^\W_][\w-]{0,62}+\.){1,8}"
+_HOST = r"(?<![\w@-])(?<!\w\.)(?:[^\W_][\w-]{0,62}+\.){1,8}"
 _PATH = r"(?:[/?#][^\s<>()\"“”]*[\w/=])"
 # With no path, only these endings make a link. Many others are words or kinds of file: "end.it", "run.py".
 _ENDINGS = (
@@ -70,7 +70,9 @@ _NO_NAME = (
 _NAMES = rf"(?:{_NO_NAME}(?:[NSEW]\.|St\.|{_NAME}|\d{{1,3}}(?:st|nd|rd|th)) ){{1,4}}"
 _STREET = r"(?:Street|St|Road|Rd|Avenue|Ave|Boulevard|Blvd|Lane|Ln|Terrace|Crescent|Parkway|Pkwy|Mews)"
 # These name other things as often: "3 Supreme Court judges".
-_PLACE = r"(?:Drive|Dr|Court|Ct|Way|Place|Pl|Square|Sq|Close|Circle|Gardens|Grove|Row|Hill|Highway|Hwy|Trail)"
+_PLACE = (
+    r"(?:Drive|Dr|Court|Ct|Way|Place|Pl|Square|Sq|Close|Circle|Gardens|Grove|Row|Hill|Highway|Loop|Trail)"
+)
 _LIVES_AT = r"(?i:\b(?:at|address is|address:|moved to|moving to|send it to|come to) )"
 _UK_POSTCODE = r"[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}"
 _POSTCODE = rf"(?:[A-Z]{{2}},? \d{{5}}(?:-\d{{4}})?|{_UK_POSTCODE}|[A-Z]\d[A-Z] \d[A-Z]\d)\b"
@@ -81,7 +83,10 @@ _CODE_AND_TOWN = rf",\s(?:\d{{3}} ?\d\d|\d{{4}}(?: ?[A-Z]{{2}})?) {_NAME}"
 _HOUSE = rf"{_NO_YEAR}\d{{1,4}}(?:/\d{{1,4}})?[a-z]?\b(?![.,:]\d)"
 
 _STREET_SHAPES = (
-    rf"{_NO_YEAR}{_NUMBER},? {_NAMES}(?!St\.? [A-Z][a-z]){_STREET}{_REST}",
+    rf"{_NO_YEAR}{_NUMBER},? {_NAMES}(?:{_STREET}|{_STREET.upper()}){_REST}",
+    rf"{_NUMBER} {_NAMES}{_STREET}(?={_FLAT}|\.?, [A-Z]| [NS][EW]\b){_REST}",
+    rf"{_NO_YEAR}{_NUMBER} (?i:{_NO_NAME}{_NAME} {_STREET})(?=[.,]|$)",
+    rf"{_NO_YEAR}{_NUMBER} (?:Broadway|(?:North|South|East|West) \d+ (?:North|South|East|West)){_REST}",
     rf"{_NO_YEAR}{_NUMBER} {_NAMES}{_PLACE}(?={_FLAT}|\.?, [A-Z]|\.?$){_REST}",
     rf"{_LIVES_AT}(?P<secret>{_NUMBER},? {_NAMES}(?:{_STREET}|{_PLACE}){_REST})",
     rf"{_LIVES_AT}(?P<secret>{_NUMBER} (?i:{_NAMES}(?:{_STREET}|drive|court|close|way|place)){_REST})",

@@ -21,11 +21,13 @@ def _is_random(token: str) -> bool:
         return True
     if numbers >= 3 and changes >= 6 and max(map(len, runs)) >= 20:
         return True
+    if changes >= 8 and sum(len(piece) == 1 for piece in pieces) >= 4 and len(token) >= 32:
+        return True
     return changes >= max(4 if numbers else 7, len(runs)) and spelt < (0.6 if numbers else 0.45)
 
 
 def _is_no_word(value: str) -> bool:
-    return bool(re.search(r"\d|[a-z][A-Z]", value))
+    return bool(re.search(r"\d|[a-z][A-Z]|[a-z]{16}|_(?:live|test)_", value))
 
 
 _KEY_BLOCK = (
@@ -40,8 +42,10 @@ _ISSUED = (
 )
 _KEY_NAME = (
     r"(?:api|access|secret|private|licen[cs]e|product|auth|consumer|encryption|wi-?fi|wpa2?)[ _-]?key"
-    r"|(?<![a-z])(?:token|secret|key)"
+    r"|(?:api|access|auth|bearer|client)[ _-]?(?:token|secret)"
 )
+_HOLDS = r"[\"']?(?: ?[:=]| is)\s{0,3}"
+_VALUE = r"[\"'“]?(?P<secret>[\w+/=.~-]{8,}(?<!\.))"
 
 _PASSWORD = (
     r"(?:(?<!\d)pass(?:word|wd|phrase|code|wort)|pass (?:word|phrase|code)|(?<![a-z])(?:pwd?|heslo)"
@@ -50,14 +54,18 @@ _PASSWORD = (
 _IN_SENTENCE = r"(?:[^.!?\n]|[.!?](?=\S))"
 # A password may be several words, so it is taken to fill its sentence.
 _REST = r"(?P<secret>\S++(?:(?<![.!?])[ \t]++\S++){0,23})"
-_IS = r"(?:is|was|are|be|reads|je|zní|ist|lautet|es|est)(?: (?:now|still|just|simply|always|literally))?"
+_IS = r"(?:is|was|reads|je|zní|ist|lautet|es|est)(?: (?:now|still|just|simply|always|literally))?"
 _COLON = r"[\"']? ?(?:[:=]++(?![()])|->)\s{0,3}"  # But no smiley.
 _OF_WHAT = r"(?: (?:for|to|of|on|at|here|k|na|do|pro|für)(?: [\w'’.@-]++){0,4}?)?"
 # What people say of a password, as against what it is.
 _REMARK = (
-    r"(?:an?|the|my|your|his|her|their|our|not|no|never|too|so|very|really|also|in|on|at|to|for|that|what|like"
+    r"(?:not|no|never|too|so|very|really|also|in|on|at|to|for|that|what|like"
     r"|being|going|about|hard|long|short|weak|strong|bad|good|wrong|incorrect|invalid|required|expired|reset"
-    r"|changed|stolen|leaked|stored|saved|something|it|this|as|more|and|but)\b(?![-_@])"
+    r"|changed|stolen|leaked|stored|saved|something|it|this|as|more|and|but|missing|here|there)\b(?![-_@])"
+)
+_NOT_THE_PASSWORD = (
+    r"(?:managers?|fields?|box|prompt|hints?|rules|polic\w+|protect\w+|change|recovery|strength|security|sharing"
+    r"|again|please|anymore|today|now|right|though|either|works?|worked|expires|you|yet|first|twice|is|was)\b"
 )
 _MIXED = (
     r"(?!1Password)(?=[^\s\d]{0,40}+\d|\S{0,40}?\w[!$%&*_]\w)(?=\S{0,40}?[^\W\d])[^\s\"“”]{5,64}(?<![.,;:?)])"
@@ -91,10 +99,10 @@ GROUPS = [
         [
             Rule(
                 Kind.KEY,
-                rf"(?i)(?:(?:{_KEY_NAME})[\"']?(?: ?[:=]| is)\s{{0,3}}|\bbearer )[\"'“]?"
-                r"(?P<secret>[\w+/=.~-]{8,}(?<!\.))",
-                lambda value: bool(re.search(r"\d", value)),
+                rf"(?i)(?:(?<![a-z])(?:token|secret|key){_HOLDS}|(?:{_KEY_NAME}|\bbearer) ){_VALUE}",
+                lambda value: bool(re.search(r"\d", value) and re.search(r"[A-Za-z]|\d{8}", value)),
             ),
+            Rule(Kind.KEY, rf"(?i)(?:{_KEY_NAME}){_HOLDS}(?!{_REMARK}){_VALUE}"),
             Rule(Kind.KEY, r"_(?:KEY|TOKEN|SECRET|PASS) ?= ?[\"']?(?P<secret>[^\s\"']{4,})"),
         ],
         words=("key", "token", "secret", "bearer ", "_pass"),
@@ -115,12 +123,17 @@ GROUPS = [
                 rf"(?i)(?<!\S)(?P<secret>\S{{3,64}}) (?:is|was|as) (?:my|our|the) (?:\w+ )?{_PASSWORD}",
                 lambda value: _is_no_word(value) or value[0] in "\"“'‘",
             ),
-            Rule(Kind.PASSWORD, rf"(?i)\b(?:pass|login) ?[:=] ?(?:\S{{1,64}} ?/ ?)?(?P<secret>{_MIXED})"),
+            Rule(
+                Kind.PASSWORD,
+                rf"(?im){_PASSWORD}(?<!s),? (?!{_REMARK}|{_NOT_THE_PASSWORD})"
+                r"(?P<secret>[\w-]{4,})(?=[.,;!)]|$)",
+            ),
+            Rule(Kind.PASSWORD, rf"(?i)\b(?:pass|login){_HOLDS}(?:\S{{1,64}} ?/ ?)?(?P<secret>{_MIXED})"),
         ],
         words=(
             "passw", "passphrase", "passcode", "pass word", "pass phrase", "pass code",
-            "pass:", "pass=", "login:", "pw", "heslo", "contraseña", "mot de passe", "wachtwoord",
-            "seed phrase", "recovery phrase",
+            "pass:", "pass=", "pass is", "login:", "pw", "heslo", "contraseña", "mot de passe",
+            "wachtwoord", "seed phrase", "recovery phrase",
         ),
         lines=2,
     ),
