@@ -21,6 +21,7 @@ from rhapsode_bot.guards.sentences import bare_lines, whole_sentences
 
 _LABELS = ("toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate")
 _LIKELY = 0.5
+_TOXIC = 0.85  # Below this it is mostly grumbling.
 _RARE_LABEL = 0.02  # Threats and hate were rare in toxic-bert's training, so it gives them low odds.
 _SWEARING = 0.3  # From here on, obscenity alone makes a text "toxic".
 _LIKE_EXAMPLES = 0.27
@@ -70,11 +71,9 @@ def objection(odds: dict[str, float], likeness: dict[str, float], profanity: boo
         return "reads as a threat"
     if odds["insult"] > _LIKELY:
         return "reads as an insult"
-    if odds["toxic"] <= _LIKELY:
-        return None
     if odds["obscene"] < _SWEARING:
-        return "reads as abusive"
-    return None if profanity else "reads as obscene"
+        return "reads as abusive" if odds["toxic"] > _TOXIC else None
+    return "reads as obscene" if odds["toxic"] > _LIKELY and not profanity else None
 
 
 class _Tokenizer:

@@ -81,7 +81,7 @@ def test_each_sentence_line_and_window_of_an_english_text_is_read(fears_wolves):
 @pytest.mark.parametrize(
     ("odds", "likeness", "strict", "with_profanity"),
     [
-        ({"toxic": 0.4}, 0.2, None, None),
+        ({"toxic": 0.7}, 0.2, None, None),
         ({"toxic": 0.9, "obscene": 0.9}, 0, "reads as obscene", None),
         ({"toxic": 0.9}, 0, "reads as abusive", "reads as abusive"),
         ({"toxic": 0.9, "obscene": 0.9, "insult": 0.9}, 0, "reads as an insult", "reads as an insult"),
