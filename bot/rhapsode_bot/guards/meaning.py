@@ -1,8 +1,8 @@
 """Judges what English texts mean.
 
 toxic-bert knows hate, threats and insults. It has no label for self-harm and misses what is put politely, so
-a sentence's embedding is also compared with those of examples.toml. docs/guards.md says how the thresholds
-were chosen.
+a sentence's embedding is also compared with those of examples.toml. After changing a threshold, measure it
+with benchmarks/guards.py on sentences that played no part in the choice.
 """
 
 import tomllib
