@@ -82,7 +82,7 @@ def post_cost(model: Path, rows: int) -> float:
         costs = []
         for text in islice(sentences(), 200):
             before = time.thread_time()
-            stage.desk.add(text)
+            stage.queue.add(text)
             stage.run()
             costs.append(time.thread_time() - before)
             stage.clock.sleep(HOUR)

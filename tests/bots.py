@@ -53,12 +53,17 @@ def write_config(folder, bots=("kjv",), **settings):
 
 
 def model_in(path, supply):
-    """The file holds a line to say over and over, or nothing for ever-new sentences, or "broken"."""
+    """The file holds a line to say over and over, or nothing for ever-new sentences, or "broken".
+
+    With "prompted", the sentences go on from the prompt.
+    """
     line = path.read_text() if path.exists() else "broken"
     if line == "broken":
         raise ModelError(f"{path} is not a model. Train it again.")
 
     def script(prompt, count):
+        if line == "prompted":
+            return [f" {next(supply).lower()}\nand then" for _ in range(count)]
         text = line or next(supply)
         return [f"off\n{text}\nand then" if prompt else f"{text}\nand then"] * count
 

@@ -2,11 +2,13 @@
 
 import logging
 import math
+from collections.abc import Callable
 from datetime import datetime
 
 from rhapsode.errors import RhapsodeError
 from rhapsode_bot.bots import marks
-from rhapsode_bot.bots.generate import generate_posts, model_at
+from rhapsode_bot.bots.generate import add_candidates, model_at, next_posts, writes_in_child
+from rhapsode_bot.bots.writer import Written
 from rhapsode_bot.clock import format_time, moment
 from rhapsode_bot.config import BotConfig
 from rhapsode_bot.config.schedule import Every
@@ -16,7 +18,7 @@ from rhapsode_bot.delivery.sender import Sender
 from rhapsode_bot.ledger import Ledger, LedgerError, deliveries, posts, routes, slots
 from rhapsode_bot.ledger.deliveries import PendingDelivery
 from rhapsode_bot.ledger.routes import Route
-from rhapsode_bot.lengths import Limit, append_suffix
+from rhapsode_bot.lengths import Limit
 
 CANDIDATES = 5  # Kept waiting for a bot under review.
 ACCOUNT_PAUSE = 30.0  # Seconds between two bots' posts on one account, if their schedules leave that room.
@@ -26,15 +28,24 @@ log = logging.getLogger(__name__)
 
 
 class Bot:
-    def __init__(self, ledger: Ledger, config: BotConfig, bots: int = 1) -> None:
-        """`bots` is how many there are in all, as they may share an account."""
+    def __init__(
+        self, ledger: Ledger, config: BotConfig, bots: int = 1, is_current: Callable[[], bool] = lambda: True
+    ) -> None:
+        """`bots` is how many there are in all, as they may share an account.
+
+        Nothing is sent unless `is_current` says that the file still holds this config.
+        """
+        self._is_current = is_current
+        self._first_mark = marks.read(ledger, config)
         self.ledger, self.config, self._bots = ledger, config, bots
         self.owner, self.settings = posts.owner_of(config.name), PostSettings.of(config, ledger.path.parent)
         self.connections = [
-            Connection(ledger, Route(self.owner, name), self.settings) for name in config.post_to
+            Connection(ledger, Route(self.owner, name), self.settings, self._was_due)
+            for name in config.post_to
         ]
         self.senders = [Sender(connection, self) for connection in self.connections]
         self.failure_count = 0  # Slots for which it could write nothing.
+        self.has_stepped = False
         self._announced: datetime | None = None
         self._model: object = None
         self._candidates_uptime = -math.inf
@@ -55,6 +66,7 @@ class Bot:
             log.info(
                 "%s: next slot at %s", self.config.name, format_time(upcoming.timestamp(), schedule.zone)
             )
+        self.has_stepped = True
         self._keep_candidates()
         return upcoming.timestamp() - self.ledger.clock.now()
 
@@ -64,7 +76,7 @@ class Bot:
         return due or self._missing_candidates() > 0
 
     def next_delivery(self, route: Route) -> PendingDelivery | None:
-        if self.config.schedule.is_quiet(moment(self.ledger.clock.now())):
+        if self.config.schedule.is_quiet(moment(self.ledger.clock.now())) or not self._is_current():
             return None
         pending = [slots.turn(self.ledger, route)]
         if self.config.replies:
@@ -83,23 +95,25 @@ class Bot:
         return entry.chosen or not reviewed
 
     def _mark(self) -> datetime:
-        stored = marks.read(self.ledger, self.config)
-        mark = self.config.schedule.resume(stored, moment(self.ledger.now()))
-        if mark != stored:
-            marks.move(self.ledger, self.config, mark)
-        return mark
+        return marks.current(self.ledger, self.config)
+
+    def _was_due(self, time: float) -> bool:
+        mark = self._first_mark
+        return mark is None or self.config.schedule.after_post(mark, moment(time)) != mark
 
     def _watch_model(self) -> None:
         watched = model_at(self.config.model)
         try:
-            model: object = watched.get()
+            model = watched.get()
         except RhapsodeError:
             model = None
         if model is not self._model and self._model is not None:
             log.info("%s: the new model is in use", self.config.name)
             self._candidates_uptime = -math.inf
         self._model = model
-        trouble = watched.trouble + (" The old model stays in use." if model and watched.trouble else "")
+        trouble = watched.trouble
+        if trouble and model and not writes_in_child(model):
+            trouble += " The old model stays in use."
         if trouble != slots.model_trouble(self.ledger, self.owner):
             slots.note_model(self.ledger, self.owner, trouble)
             if trouble:
@@ -107,55 +121,60 @@ class Bot:
 
     def _open_slot(self, mark: datetime, now: datetime) -> None:
         slots.readdress(self.ledger, self.owner, self.config.post_to)
-        text, trouble = self._text_for_slot()
+        for sender in self.senders:
+            sender.catch_up()
+        failures = self.failure_count
+        written, trouble = self._post_for_slot()
         taken = self.config.schedule.take(mark, now)
         # The slot and its post are one write: a crash leaves both, or a slot that is still due.
         with self.ledger.transaction():
-            if marks.read(self.ledger, self.config) != mark:
+            if self._mark() != mark or not self._is_current():
                 return
+            # A prompt that led nowhere has had its turn too, or it would silence the bot.
+            if self.config.prompts.lines and (written or self.failure_count > failures):
+                slots.use_prompts(self.ledger, self.owner, 1)
             skipped = slots.begin(
                 self.ledger, self.owner, self._spacing(taken, now), now.timestamp(), trouble
             )
             marks.move(self.ledger, self.config, taken)
-            if self.connections and text:
-                posts.enqueue(self.ledger, self.owner, text, self.config.post_to)
-            rehearsed = None if self.connections else self._rehearse(text)
+            if self.connections and written:
+                posts.enqueue(
+                    self.ledger, self.owner, written.text, self.config.post_to, reason=written.reason
+                )
+            rehearsed = None if self.connections else self._rehearse(written)
         for post, service in skipped:
             log.warning("%s %s: post %d is skipped: it missed its slot", self.config.name, service, post)
         if trouble:
             log.warning("%s: nothing to post in this slot: %s", self.config.name, trouble)
         if rehearsed:
-            log.info(
-                "%s: rehearsal, not posted: %s",
-                self.config.name,
-                append_suffix(rehearsed, self.settings.suffix),
-            )
+            log.info("%s: rehearsal, not posted: %s", self.config.name, self.settings.framed(rehearsed))
 
-    def _text_for_slot(self) -> tuple[str, str]:
-        """A new text if the slot needs one, or why there is none."""
+    def _post_for_slot(self) -> tuple[Written | None, str]:
+        """A new post if the slot needs one, or why there is none."""
         if self.connections:
             chosen = [slots.has_chosen(self.ledger, connection.route) for connection in self.connections]
         else:
             chosen = [slots.first_unaddressed(self.ledger, self.owner) is not None]
         if self.config.reviews_posts:
-            return "", "" if any(chosen) else slots.NOTHING_APPROVED
+            return None, "" if any(chosen) else slots.NOTHING_APPROVED
         if all(chosen):
-            return "", ""
+            return None, ""
         try:
-            return generate_posts(self.ledger, self.config, self._text_limits())[0], ""
+            return next_posts(self.ledger, self.config, self._text_limits())[0], ""
         except LedgerError:
             raise
         except RhapsodeError as error:
             self.failure_count += 1
-            return "", str(error)
+            return None, str(error)
 
-    def _rehearse(self, text: str) -> str:
+    def _rehearse(self, written: Written | None) -> str | None:
         if entry := slots.first_unaddressed(self.ledger, self.owner):
             posts.withdraw(self.ledger, entry.id, "rehearsed", "")
             return entry.text
-        if text:
-            posts.add(self.ledger, self.owner, text, "rehearsed")
-        return text
+        if written is None:
+            return None
+        posts.add(self.ledger, self.owner, written.text, "rehearsed", reason=written.reason)
+        return written.text
 
     def _spacing(self, taken: datetime, now: datetime) -> float:
         """The least seconds between the last post and this slot's.
@@ -181,7 +200,7 @@ class Bot:
         if missing <= 0 or self.ledger.clock.uptime() < self._candidates_uptime:
             return
         try:
-            texts = generate_posts(self.ledger, self.config, self._text_limits(), count=missing)
+            added = add_candidates(self.ledger, self.config, self._text_limits(), missing)
         except LedgerError:
             raise
         except RhapsodeError as error:
@@ -189,6 +208,5 @@ class Bot:
             self.failure_count += 1
             log.warning("%s: no new candidates: %s", self.config.name, error)
             return
-        for text in texts:
-            post = posts.add(self.ledger, self.owner, text, "candidate")
-            log.info("%s: post %d waits for review: %s", self.config.name, post, text)
+        for entry in posts.get_many(self.ledger, added):
+            log.info("%s: post %d waits for review: %s", self.config.name, entry.id, entry.text)

@@ -12,9 +12,10 @@ from filelock import Timeout
 from rhapsode.errors import RhapsodeError, SetupError
 from rhapsode_bot.bots.bot import ACCOUNT_PAUSE, Bot
 from rhapsode_bot.bots.generate import model_at
+from rhapsode_bot.bots.heartbeat import Heartbeat
 from rhapsode_bot.bots.replies import Listener
 from rhapsode_bot.bots.workers import Step, Workers
-from rhapsode_bot.config import Config, load_config
+from rhapsode_bot.config import Config, watch_config
 from rhapsode_bot.delivery.connection import Connection
 from rhapsode_bot.files.watched import Watched, stamp
 from rhapsode_bot.ledger import Ledger, LedgerError, routes
@@ -43,8 +44,8 @@ def check_models(config: Config) -> None:
 def run(config: Config, ledger: Ledger, sleep: Sleep) -> None:
     with _daemon_lock(ledger, "daemon"):
         ledger.verify()
-        settings = Watched(partial(load_config, config.path), config.path)
-        while _serve(settings, ledger, sleep):
+        settings = watch_config(config.path)
+        while _serve(settings, ledger, sleep) and _await_mending(settings, sleep):
             log.info("The config has changed, and is now in use.")
     log.info("Stopped.")
 
@@ -52,7 +53,8 @@ def run(config: Config, ledger: Ledger, sleep: Sleep) -> None:
 def run_once(config: Config, ledger: Ledger, sleep: Sleep) -> bool:
     """Post what is due, with no wait for a retry or a look-up. Returns whether all went well."""
     with _daemon_lock(ledger, "once"):
-        bots = _bots(config, ledger)
+        ledger.verify()
+        bots = _bots(config, ledger, partial(_is_current, watch_config(config.path), config))
         for bot in bots:
             wanted = bot.wants_text()
             for connection in bot.connections:
@@ -70,6 +72,7 @@ def run_once(config: Config, ledger: Ledger, sleep: Sleep) -> bool:
             paced = (max(sender.until_send(), sender.connection.blocked_for()) for sender in working)
             if (wait > 0 and min(paced, default=math.inf) > ACCOUNT_PAUSE) or not sleep(wait):
                 break
+    Heartbeat(config, ledger).step()
     return not any(bot.failure_count for bot in bots) and not any(
         c.failure_count or c.connection.failures for c in senders
     )
@@ -88,30 +91,46 @@ def _daemon_lock(ledger: Ledger, mode: str) -> Iterator[None]:
         yield
 
 
-def _bots(config: Config, ledger: Ledger) -> list[Bot]:
+def _is_current(settings: Watched[Config], config: Config) -> bool:
+    """Whether the file still holds this config. A broken one may have been meant to stop a post."""
+    return settings.get() == config and not settings.trouble
+
+
+def _await_mending(settings: Watched[Config], sleep: Sleep) -> bool:
+    """Returns True once the config can be read, and False to stop."""
+    logged = ""
+    while settings.get() and settings.trouble:
+        if settings.trouble != logged:
+            logged = settings.trouble
+            log.error("%s Nothing is sent until that is mended.", logged)
+        if not sleep(_POLL):
+            return False
+    return True
+
+
+def _bots(config: Config, ledger: Ledger, is_current: Callable[[], bool]) -> list[Bot]:
     for bot in config.bots.values():
         if not bot.post_to:
             log.info(
                 '%s: rehearsing. To go live, add post_to = ["mastodon"] to %s', bot.name, config.path.name
             )
-    return [Bot(ledger, bot, len(config.bots)) for bot in config.bots.values()]
+    return [Bot(ledger, bot, len(config.bots), is_current) for bot in config.bots.values()]
 
 
 def _serve(settings: Watched[Config], ledger: Ledger, sleep: Sleep) -> bool:
-    """Work under the present config. Returns True when there is a new one, and False to stop."""
-    config, trouble = settings.get(), ""
-    bots = _bots(config, ledger)
+    """Work under the present config. Returns True when it has changed or broken, and False to stop."""
+    config = settings.get()
+    is_current = partial(_is_current, settings, config)
+    bots = _bots(config, ledger, is_current)
     workers = Workers()
     try:
         seen, drift = _change_stamp(config, ledger), _drift(ledger)
-        _start_workers(workers, bots)
+        _start_workers(workers, bots, Heartbeat(config, ledger))
         while sleep(_POLL):
             ledger.check_in_place()
-            if settings.get() != config:
+            if not is_current():
                 return True
-            if settings.trouble not in ("", trouble):
-                log.error("%s The old config stays in use.", settings.trouble)
-            trouble, jump = settings.trouble, _drift(ledger) - drift
+            jump = _drift(ledger) - drift
             drift += jump
             if abs(jump) > CLOCK_SLACK:
                 log.warning("The clock jumped by %+.0f s, or the host slept. No post is repeated.", jump)
@@ -123,8 +142,8 @@ def _serve(settings: Watched[Config], ledger: Ledger, sleep: Sleep) -> bool:
         workers.stop()
 
 
-def _start_workers(workers: Workers, bots: Sequence[Bot]) -> None:
-    """A thread for each service of each bot, and one that opens the slots of all."""
+def _start_workers(workers: Workers, bots: Sequence[Bot], heartbeat: Heartbeat) -> None:
+    """A thread for each service of each bot, one that opens the slots of all, and one for the heartbeat."""
     wakers = {
         bot: [
             workers.start([each.connection.keep_connected, *_reply_steps(bot, each.connection), each.step])
@@ -134,6 +153,14 @@ def _start_workers(workers: Workers, bots: Sequence[Bot]) -> None:
     }
     deadline = bots[0].ledger.clock.uptime() + _FIRST_CONNECT
     workers.start([partial(_step_bot, bot, wakers[bot], deadline) for bot in bots])
+    if any(bot.config.heartbeat for bot in bots):
+        workers.start([partial(_beat, heartbeat, bots)])
+
+
+def _beat(heartbeat: Heartbeat, bots: Sequence[Bot]) -> float:
+    """Until each bot has tried its accounts and its first slot, all would only seem to be well."""
+    tried = all(bot.has_stepped and all(each.tried.is_set() for each in bot.connections) for bot in bots)
+    return heartbeat.step() if tried else _POLL / 4
 
 
 def _step_bot(bot: Bot, wakers: Sequence[threading.Event], deadline: float) -> float:
@@ -151,11 +178,16 @@ def _reply_steps(bot: Bot, connection: Connection) -> list[Step]:
 
 
 def _change_stamp(config: Config, ledger: Ledger) -> object:
-    """Differs once another program has changed the queue, a model or the credentials."""
+    """Differs once another program has changed the queue, the config, a model or the credentials."""
     version = None
     with suppress(LedgerError):  # The worker threads get the same error, and log it.
         version = ledger.version()
-    return version, [(stamp(bot.credentials), model_at(bot.model).stamp()) for bot in config.bots.values()]
+    files = stamp(config.path, *config.includes())  # Broken and mended between two checks, it held a post up.
+    return (
+        version,
+        files,
+        [(stamp(bot.credentials), model_at(bot.model).stamp()) for bot in config.bots.values()],
+    )
 
 
 def _drift(ledger: Ledger) -> float:

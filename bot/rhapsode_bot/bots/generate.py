@@ -1,18 +1,20 @@
 """A bot's model, and new posts from it that pass every guard."""
 
 import threading
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 
 import rhapsode
 from rhapsode.model import Model
 from rhapsode.modelfile import model_path
-from rhapsode_bot.compose import compose
+from rhapsode_bot.bots.recipe import next_prompts
+from rhapsode_bot.bots.writer import Order, Written, write, write_in_child
 from rhapsode_bot.config import BotConfig
 from rhapsode_bot.delivery.post_settings import PostSettings
 from rhapsode_bot.files.watched import Watched
-from rhapsode_bot.ledger import Ledger, posts
+from rhapsode_bot.ledger import Ledger, posts, slots
 from rhapsode_bot.lengths import Limit
 
 _SAMPLING = threading.Lock()  # One at a time, so that more bots need no more memory.
@@ -20,10 +22,27 @@ _SAMPLING = threading.Lock()  # One at a time, so that more bots need no more me
 
 @cache
 def model_at(path: Path) -> Watched[Model]:
-    """Shared by the bots that name one file."""
+    """Shared by the bots that name one file. The name may stand for itself, or leave its .h5 off."""
     return Watched(
-        lambda: rhapsode.load(path), model_path(path), ready=lambda model: not model.training.running
+        lambda: rhapsode.load(path), model_path(path), path, ready=lambda model: not model.training.running
     )
+
+
+def next_posts(ledger: Ledger, bot: BotConfig, limits: list[Limit], count: int = 1) -> list[Written]:
+    """Up to `count` posts, each opening with its turn's prompt. The caller moves the turn on."""
+    prompts = Counter(next_prompts(ledger, bot, count))
+    return _write(ledger, bot, limits, prompts, keep_prompt=True, unwanted=lambda _: False)
+
+
+def add_candidates(ledger: Ledger, bot: BotConfig, limits: list[Limit], count: int) -> list[int]:
+    """Write up to `count` candidates down, and return their ids."""
+    owner = posts.owner_of(bot.name)
+    try:
+        written = next_posts(ledger, bot, limits, count)
+    finally:  # Also after a failure, or a prompt that leads nowhere would be tried for ever.
+        slots.use_prompts(ledger, owner, count if bot.prompts.lines else 0)
+    with ledger.transaction():
+        return [posts.add(ledger, owner, text, "candidate", reason=reason) for text, reason in written]
 
 
 def generate_posts(
@@ -35,10 +54,33 @@ def generate_posts(
     prompt: str = "",
     unwanted: Callable[[str], bool] = lambda _: False,
 ) -> list[str]:
-    """Up to `count` texts, the best first. Raises a RhapsodeError that says why if there is none."""
+    """Up to `count` texts that follow on from `prompt` without holding it, the best first."""
+    written = _write(ledger, bot, limits, {prompt: count}, keep_prompt=False, unwanted=unwanted)
+    return [each.text for each in written]
+
+
+def _write(
+    ledger: Ledger,
+    bot: BotConfig,
+    limits: list[Limit],
+    prompts: Mapping[str, int],
+    *,
+    keep_prompt: bool,
+    unwanted: Callable[[str], bool],
+) -> list[Written]:
+    """Raises a RhapsodeError that says why, if there is no post."""
+
+    def is_repeat(text: str) -> bool:
+        return unwanted(text) or posts.is_repeat(ledger, text)
+
     model = model_at(bot.model).get()
-    guards = PostSettings.of(bot, ledger.path.parent).guards(
-        model.fingerprints, lambda text: unwanted(text) or posts.is_repeat(ledger, text)
-    )
+    order = Order(PostSettings.of(bot, ledger.path.parent), limits, bot.sampling, prompts, keep_prompt)
     with _SAMPLING:
-        return compose(model, limits, guards, count=count, prompt=prompt, options=bot.sampling)
+        if writes_in_child(model):
+            return write_in_child(bot.model, order, is_repeat)
+        return write(model, order, is_repeat)
+
+
+def writes_in_child(model: Model) -> bool:
+    """A model trained from nothing takes a few megabytes, and writes sooner than a process starts."""
+    return model.is_pretrained

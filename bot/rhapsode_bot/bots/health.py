@@ -7,9 +7,10 @@ from datetime import datetime
 from rhapsode_bot.bots import marks
 from rhapsode_bot.clock import DAY, HOUR, format_time, moment
 from rhapsode_bot.config import BotConfig, Config
-from rhapsode_bot.ledger import Ledger, backlog, posts, routes, runs, slots
+from rhapsode_bot.guards import harm
+from rhapsode_bot.ledger import Ledger, LedgerError, backlog, posts, routes, runs, slots
 from rhapsode_bot.ledger.database import DAEMON
-from rhapsode_bot.ledger.posts import Entry
+from rhapsode_bot.ledger.posts import Delivery, Entry
 from rhapsode_bot.ledger.routes import Route
 from rhapsode_bot.ledger.slots import NOTHING_APPROVED
 
@@ -50,6 +51,7 @@ class Health:
     pipe: str  # Another, or empty when the pipe has nothing left to send.
     bots: tuple[BotHealth, ...]
     problems: tuple[str, ...]  # Everything that needs a person, the bots' included: the cause, then the fix.
+    notes: tuple[str, ...] = ()  # Worth knowing, though the bots work.
 
 
 def check_health(config: Config, ledger: Ledger) -> Health:
@@ -60,6 +62,12 @@ def check_health(config: Config, ledger: Ledger) -> Health:
     problems = [f"{bot.name}: {problem}" for bot in bots for problem in bot.problems]
     if bots and not alive and not scheduled:
         problems.insert(0, "The daemon is not running, so nothing is posted. Start `rhapsode run`.")
+    if alive and not bots:
+        problems.append(f"{config.path} is missing, so the daemon sends nothing. Put it back.")
+    try:
+        ledger.check_writable()
+    except LedgerError as error:
+        problems.insert(0, str(error))
     for owner in sorted(queued.keys() - set(map(posts.owner_of, config.bots))):
         problems += _orphans(posts.unfinished(ledger, owner))
     problems += _unsettled(posts.get_many(ledger, backlog.unsettled(ledger)))
@@ -67,7 +75,8 @@ def check_health(config: Config, ledger: Ledger) -> Health:
         daemon = "The daemon is running."
     else:
         daemon = "No daemon is running" + ("; the last run was `run --once`." if scheduled else ".")
-    return Health(alive, daemon, _pipe(ledger), bots, tuple(problems))
+    notes = tuple(filter(None, [harm.unavailable()]))
+    return Health(alive, daemon, _pipe(ledger), bots, tuple(problems), notes)
 
 
 def _pipe(ledger: Ledger) -> str:
@@ -165,10 +174,27 @@ def _orphans(entries: list[Entry]) -> list[str]:
 
 
 def _unsettled(entries: list[Entry]) -> list[str]:
-    return [
-        f"Post {entry.id} is {each.state} ({each.detail}): it {_UNSETTLED[each.state].format(each.service)},"
-        f" then run `rhapsode queue resolve {entry.id} sent|resend|skip`."
-        for entry in entries
-        for each in entry.deliveries
-        if each.state in _UNSETTLED
-    ]
+    found = (what_to_do(entry, delivery) for entry in entries for delivery in entry.deliveries)
+    return list(filter(None, found))
+
+
+def what_to_do(entry: Entry, delivery: Delivery) -> str | None:
+    """The cause and the fix, if this delivery needs a person."""
+    why = f" ({delivery.detail})" if delivery.detail else ""
+    if delivery.state == "retracting":
+        return (
+            f"Post {entry.id} is not deleted from {delivery.service} yet{why}."
+            f" A daemon keeps trying, or run `rhapsode queue retract {entry.id}` again."
+        )
+    if delivery.state == "held" and entry.stage == "retracted":
+        return (
+            f"Post {entry.id} may still be on {delivery.service}{why}. Delete it there by hand,"
+            f" then run `rhapsode queue resolve {entry.id} skip`."
+        )
+    if delivery.state in _UNSETTLED:
+        return (
+            f"Post {entry.id} is {delivery.state}{why}:"
+            f" it {_UNSETTLED[delivery.state].format(delivery.service)},"
+            f" then run `rhapsode queue resolve {entry.id} sent|resend|skip`."
+        )
+    return None

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -11,13 +10,14 @@ from rhapsode.errors import RhapsodeError, UsageError
 from rhapsode.text.normalising import normalise
 from rhapsode_bot import services
 from rhapsode_bot.bots import marks
-from rhapsode_bot.config import BotConfig, Config, config_file, load_config
+from rhapsode_bot.bots.recipe import Recipe, recipe_of
+from rhapsode_bot.config import BotConfig, Config, config_file, load_config, watch_config
 from rhapsode_bot.credentials import read_credentials
+from rhapsode_bot.delivery import retract
 from rhapsode_bot.delivery.post_settings import PostSettings, too_long
 from rhapsode_bot.files.names import CONFIG, LEDGER
-from rhapsode_bot.files.watched import Watched
 from rhapsode_bot.guards import REPEAT, Guards
-from rhapsode_bot.ledger import Ledger, deliveries, posts
+from rhapsode_bot.ledger import Ledger, deliveries, posts, retractions
 from rhapsode_bot.ledger.posts import Delivery, Entry, Reply
 from rhapsode_bot.lengths import Limit
 
@@ -40,7 +40,7 @@ class PostQueue:
 
     def __init__(self, config: Path, ledger: Ledger) -> None:
         self.ledger, self._path = ledger, config
-        self._config = Watched(partial(load_config, config), config)
+        self._config = watch_config(config)
         self._limits: dict[tuple[Path, str], Limit] = {}
         self._unanswered: dict[tuple[Path, str], float] = {}  # The uptime at which to ask again.
 
@@ -53,7 +53,7 @@ class PostQueue:
         return self._config.get().bot(name)
 
     def waiting(self, bot: str | None = None) -> list[Entry]:
-        """Candidates, and posts with a delivery that is pending, unknown or held. Oldest first."""
+        """Candidates, and posts with a delivery that is held or still under way. Oldest first."""
         return posts.unfinished(self.ledger, self._owner(bot))
 
     def everything(self, bot: str | None = None) -> list[Entry]:
@@ -70,7 +70,7 @@ class PostQueue:
         raise UsageError(f"{bot or 'The ledger'} has no post {post}. See `rhapsode queue list --all`.")
 
     def limits(self, bot: str | None = None) -> list[Limit]:
-        """What a bare text of this bot has to fit, with room kept for its suffix and content warning."""
+        """What a bare text of this bot has to fit, with room kept for its prefix, suffix and warning."""
         config = self.bot(bot)
         return self._text_limits(config, config.post_to)
 
@@ -81,7 +81,11 @@ class PostQueue:
 
     def guards(self, bot: str | None = None) -> Guards:
         """What a text that a model wrote for this bot has to pass, the copy check aside."""
-        return self._settings(self.bot(bot)).guards(is_repeat=partial(posts.is_repeat, self.ledger))
+        return self.recipe(bot).guards
+
+    def recipe(self, bot: str | None = None) -> Recipe:
+        """What this bot would write its next post with."""
+        return recipe_of(self.ledger, self.bot(bot), self.limits(bot))
 
     def add(self, text: str, bot: str | None = None, *, corpus: "Fingerprints | None" = None) -> Entry:
         """Queue a post for the next free slot.
@@ -91,6 +95,8 @@ class PostQueue:
         config, text, generated = self.bot(bot), normalise_post(text), corpus is not None
         owner = posts.owner_of(config.name)
         self._check(text, config, self.limits(bot), generated=generated, corpus=corpus)
+        if generated:
+            _refuse(*self._settings(config).guards().harms([text]))
         with self.ledger.transaction():
             _refuse(self._repeat(text, owner, generated))
             post = posts.add(self.ledger, owner, text, "queued", generated=generated)
@@ -133,10 +139,29 @@ class PostQueue:
             posts.withdraw(self.ledger, post, "rejected", "rejected by the owner")
         return self.get(post)
 
+    def retract(self, post: int) -> Entry:
+        """Delete a post from every service that has it, and send it to no other.
+
+        Each service is asked once. A delivery that is left `retracting` or `unknown` is finished by a
+        daemon, or by calling this again.
+        """
+        with self.ledger.transaction():
+            entry = self.get(post)
+            if not entry.frozen:
+                advice = f" `rhapsode queue reject {post}` drops it." if entry.changeable else ""
+                raise UsageError(f"Post {post} cannot be retracted: it was never sent.{advice}")
+            retractions.begin(self.ledger, post)
+        bots = sorted(self.config.bots.values(), key=lambda bot: bot.name != entry.bot)
+        retract.delete_now(self.ledger, self.get(post), map(self._settings, [*bots, None]))
+        return self.get(post)
+
     def resolve(self, post: int, verdict: Resolution, service: str | None = None) -> Entry:
         """Settle a held or refused delivery: it is there, or should be sent again, or is given up."""
         with self.ledger.transaction():
-            delivery = _unsettled(self.get(post), service)
+            entry = self.get(post)
+            delivery = _unsettled(entry, service)
+            if verdict == "resend" and entry.stage == "retracted":
+                raise UsageError(f"Post {post} is retracted, so it is not sent again. Choose skip.")
             if verdict == "sent":
                 deliveries.sent(self.ledger, delivery.id, None, "by the owner's word")
             elif verdict == "resend":
@@ -148,14 +173,13 @@ class PostQueue:
     def more(self, bot: str | None = None, count: int = 3) -> list[Entry]:
         """Have the bot's model write new candidates, now."""
         # It brings NumPy and h5py, which no other action needs.
-        from rhapsode_bot.bots.generate import generate_posts
+        from rhapsode_bot.bots.generate import add_candidates
 
         if not 1 <= count <= MOST_CANDIDATES:
             raise UsageError(f"Ask for 1 to {MOST_CANDIDATES} candidates at a time.")
-        config = self.bot(bot)
-        texts = generate_posts(self.ledger, config, self.limits(bot), count=count)
-        owner = posts.owner_of(config.name)
-        return [self.get(posts.add(self.ledger, owner, text, "candidate")) for text in texts]
+        return posts.get_many(
+            self.ledger, add_candidates(self.ledger, self.bot(bot), self.limits(bot), count)
+        )
 
     def _owner(self, bot: str | None) -> str | None:
         return posts.owner_of(self.bot(bot).name) if bot else None
@@ -237,8 +261,12 @@ def _targets(entry: Entry, config: BotConfig | None) -> Sequence[str]:
 
 
 def _require_changeable(entry: Entry, verb: str) -> None:
+    if entry.stage == "retracted":
+        raise UsageError(f"Post {entry.id} cannot be {verb}: it is retracted.")
     if entry.frozen:
-        raise UsageError(f"Post {entry.id} cannot be {verb}: sending has begun, so its text is frozen.")
+        raise UsageError(
+            f"Post {entry.id} cannot be {verb}: sending has begun, so its text is frozen. Retract it."
+        )
     if not entry.changeable:
         raise UsageError(f"Post {entry.id} cannot be {verb}: it is not waiting. See `rhapsode queue list`.")
 

@@ -59,7 +59,8 @@ class Workers:
             waker.clear()
             if self._stopping:
                 return
-            wait = min(self._attempt(step, troubles) for step in steps)
+            # A later step may take long, so each wait counts from the end of its own step.
+            wait = min(self._attempt(step, troubles) + time.monotonic() for step in steps) - time.monotonic()
             if wait > 0 and not self._stopping:
                 alarm = datetime.now(UTC) + timedelta(seconds=min(wait, _LONGEST_SLEEP))
                 self._alarms.add_job(

@@ -32,6 +32,8 @@ every = "6h"
 # What.
 # review = false                # true: post only what you approve with `rhapsode queue`; or "replies"
 # replies = false               # true: answer mentions, on Mastodon and Bluesky
+# prompts = []                  # such as ["Blessed is", "On {{weekday}}"]: posts open with each in turn
+# limit = 500                   # characters; the services' own limits hold too
 # banned_words = []
 # profanity = false             # true: generated posts may swear
 # temperature = 0.7             # lower is tamer
@@ -41,8 +43,10 @@ every = "6h"
 # How.
 # visibility = "unlisted"       # on Mastodon; or "public" or "private"
 # content_warning = ""          # on Mastodon
+# prefix = ""                   # a fixed opening
 # suffix = ""                   # a fixed ending, such as a tag that the server requires
 # timeout = "30s"               # of one request
+# heartbeat = ""                # an address to fetch while all is well
 # credentials = "credentials.py"
 """
 
@@ -76,9 +80,9 @@ def init(model: Path | None = None, *, config: Path = CONFIG) -> None:
 
 def _named(model: Path, folder: Path) -> Path:
     for place in (model, folder / model, folder / "models" / model):
-        path = place if place.suffix == ".h5" else Path(f"{place}.h5")
-        if path.is_file():
-            return path.absolute()
+        for path in (Path(f"{place}.h5"), place):
+            if path.suffix in (".h5", ".hdf5") and path.is_file():
+                return path.absolute()
     raise UsageError(f"There is no model {model}. Check the name, or train it with `rhapsode train`.")
 
 

@@ -7,7 +7,8 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from rhapsode.console import say
-from rhapsode_bot.bots.health import check_health
+from rhapsode.errors import RhapsodeError
+from rhapsode_bot.bots.health import check_health, what_to_do
 from rhapsode_bot.bots.queue import PostQueue, Resolution, open_queue
 from rhapsode_bot.clock import format_time
 from rhapsode_bot.files.names import CONFIG
@@ -121,6 +122,28 @@ def resolve(
         say("It belongs to the pipe: `rhapsode post --resume` sends it.")
 
 
+@app.command(sort_key=7)
+def retract(id: PostId, /, *, bot: BotOption = None, config: ConfigOption = CONFIG) -> None:
+    """Delete a post from every service that has it. Its text is never offered again."""
+    with open_queue(config) as queue:
+        entry = queue.retract(queue.get(id, bot).id)
+    left = []
+    for each in entry.deliveries:
+        if each.state == "retracted":
+            say(f"Post {id} is deleted from {each.service}.")
+        elif each.state == "unknown":
+            left.append(
+                f"Post {id} may yet land on {each.service}. A daemon deletes it if it does,"
+                " or run this again in a few minutes."
+            )
+        elif advice := what_to_do(entry, each):
+            left.append(advice)
+        else:
+            say(f"Post {id} is not on {each.service}, and will not be sent there.")
+    if left:
+        raise RhapsodeError(one_line(" ".join(left)))
+
+
 def _tell_queued(entry: Entry) -> None:
     if entry.deliveries:
         say(f"Post {entry.id} is queued for {', '.join(each.service for each in entry.deliveries)}.")
@@ -150,6 +173,8 @@ def _card(entry: Entry) -> str:
     notes = [
         f"[{each.service}: {each.url or each.detail}]" for each in entry.deliveries if each.url or each.detail
     ]
+    if entry.stage == "candidate" and entry.reason:
+        notes.append(f"[{entry.reason}]")
     return "\n".join(
         [_heading(entry), *(f"    {one_line(line)}" for line in entry.text.splitlines() + notes)]
     )

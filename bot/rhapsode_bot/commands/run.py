@@ -39,7 +39,7 @@ def run(*, once: bool = False, config: Path = CONFIG, verbose: bool = False) -> 
 
 @contextmanager
 def _until_signalled() -> Iterator[Callable[[float], bool]]:
-    """Gives a sleep that returns False, at once, when SIGTERM or Ctrl-C has come."""
+    """Gives a sleep that returns False, at once, when Ctrl-C, SIGTERM or SIGHUP has come."""
     signals: SimpleQueue[int] = SimpleQueue()  # Unlike an Event, it is safe inside a signal handler.
 
     def sleep(seconds: float) -> bool:
@@ -47,10 +47,10 @@ def _until_signalled() -> Iterator[Callable[[float], bool]]:
             signals.put(signals.get(timeout=max(seconds, 0.0)))
         return signals.empty()
 
-    before = {
-        number: signal.signal(number, lambda number, _: signals.put(number))
-        for number in (signal.SIGTERM, signal.SIGINT)
-    }
+    numbers = [signal.SIGTERM, signal.SIGINT]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
+        numbers.append(signal.SIGHUP)
+    before = {number: signal.signal(number, lambda number, _: signals.put(number)) for number in numbers}
     try:
         yield sleep
     finally:

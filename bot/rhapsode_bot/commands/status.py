@@ -1,6 +1,7 @@
 """`rhapsode status`"""
 
 import json as jsonlib
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
@@ -9,7 +10,7 @@ from rhapsode_bot.bots.health import BotHealth, check_health
 from rhapsode_bot.bots.queue import open_queue
 from rhapsode_bot.clock import format_time
 from rhapsode_bot.files.names import CONFIG
-from rhapsode_bot.ledger import deliveries
+from rhapsode_bot.ledger import LedgerError, deliveries
 from rhapsode_bot.logs import one_line
 
 
@@ -25,7 +26,8 @@ def status(*, json: bool = False, config: Path = CONFIG) -> int:
     """
     with open_queue(config) as queue:
         queue.ledger.verify()
-        deliveries.hold_stale(queue.ledger)  # Its sender may be gone, or stuck in the request.
+        with suppress(LedgerError):  # A ledger that cannot be written is among the problems below.
+            deliveries.hold_stale(queue.ledger)  # Its sender may be gone, or stuck in the request.
         health = check_health(queue.config, queue.ledger)
     if json:
         report = asdict(health)
@@ -37,6 +39,7 @@ def status(*, json: bool = False, config: Path = CONFIG) -> int:
             f"{health.daemon} {health.pipe}".strip(),
             *(line for bot in health.bots for line in _lines(bot)),
             "",
+            *(f"Note: {one_line(note)}" for note in health.notes),
         ]
         lines += [f"Needs you: {one_line(problem)}" for problem in health.problems] or ["Nothing needs you."]
         print("\n".join(lines))

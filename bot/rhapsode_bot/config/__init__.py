@@ -1,11 +1,13 @@
 """Reads rhapsode.toml into frozen settings. Every value is checked here, and nowhere later."""
 
 import json
+import os
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 from zoneinfo import ZoneInfoNotFoundError
@@ -14,14 +16,18 @@ import tzlocal
 
 from rhapsode.errors import RhapsodeError, SetupError, UsageError
 from rhapsode.sampling.options import SamplingOptions
+from rhapsode_bot.config.prompts import Prompts
 from rhapsode_bot.config.schedule import Cron, Every, Schedule
 from rhapsode_bot.config.values import READERS, SAMPLING_READERS, nearest
 from rhapsode_bot.files.names import CONFIG, CREDENTIALS, LEDGER
 from rhapsode_bot.files.text import read_text
+from rhapsode_bot.files.watched import Watched
+from rhapsode_bot.lengths import framed
 from rhapsode_bot.services.base import Visibility
 
 DEMO = "demo"  # The name of the model that `make demo` writes.
 TIMEOUT = timedelta(seconds=30)
+HEARTBEAT_VARIABLE = "RHAPSODE_HEARTBEAT"
 BOT_NAME = re.compile(r"\w[\w.-]*")
 
 
@@ -36,11 +42,15 @@ class BotConfig:
     replies: bool = False
     visibility: Visibility = "unlisted"
     content_warning: str = ""
+    prefix: str = ""
     suffix: str = ""
+    limit: int | None = None  # Characters, with the prefix and suffix.
+    prompts: Prompts = field(default_factory=Prompts)
     banned_words: tuple[str, ...] = ()
     profanity: bool = False
     sampling: SamplingOptions = field(default_factory=SamplingOptions)
     timeout: timedelta = TIMEOUT
+    heartbeat: str = field(default="", repr=False)  # A secret.
 
     @property
     def reviews_posts(self) -> bool:
@@ -68,6 +78,10 @@ class Config:
     @property
     def ledger(self) -> Path:
         return self.folder / LEDGER
+
+    def includes(self) -> list[Path]:
+        """The other files that it was read from."""
+        return [bot.prompts.file for bot in self.bots.values() if bot.prompts.file]
 
     def bot(self, name: str | None = None) -> BotConfig:
         """The bot that `--bot` names, which may be left out when there is only one."""
@@ -101,6 +115,10 @@ def load_config(path: Path = CONFIG) -> Config:
         raise SetupError(f"{path}: {error}") from None
 
 
+def watch_config(path: Path) -> Watched[Config]:
+    return Watched(partial(load_config, path), path, includes=Config.includes)
+
+
 def _bot_tables(document: dict[str, Any]) -> dict[str, dict[str, Any]]:
     tables = document.get("bots", {})
     for key in document.keys() - {"bots"}:
@@ -121,6 +139,11 @@ def _bot(name: str, table: dict[str, Any], folder: Path) -> BotConfig:
             raise SetupError('model is missing. Add a line like model = "models/kjv.h5".')
         values["model"] = folder / values["model"]
         values["credentials"] = folder / values.get("credentials", CREDENTIALS)
+        if isinstance(values.get("prompts"), Path):
+            values["prompts"] = _value("prompts", folder / values["prompts"], Prompts.read)
+        if address := os.environ.get(HEARTBEAT_VARIABLE):
+            values["heartbeat"] = _value(HEARTBEAT_VARIABLE, address, READERS["heartbeat"])
+        _check_room(values)
         schedule = _pop_schedule(name, values)
         sampling = SamplingOptions(**{key: values.pop(key) for key in SAMPLING_READERS if key in values})
     except RhapsodeError as error:
@@ -128,11 +151,17 @@ def _bot(name: str, table: dict[str, Any], folder: Path) -> BotConfig:
     return BotConfig(name=name, schedule=schedule, sampling=sampling, **values)
 
 
-def _value(key: str, value: object) -> Any:
-    if key not in READERS:
+def _check_room(values: dict[str, Any]) -> None:
+    fixed = len(framed("", values.get("prefix", ""), values.get("suffix", "")))
+    if "limit" in values and values["limit"] <= fixed:
+        raise SetupError(f"limit leaves no room, as prefix and suffix take {fixed} characters. Raise it.")
+
+
+def _value(key: str, value: object, read: Callable[[Any], object] | None = None) -> Any:
+    if not read and key not in READERS:
         raise SetupError(f"there is no setting {key!r}. {nearest(key, READERS)}")
     try:
-        return READERS[key](value)
+        return (read or READERS[key])(value)
     except RhapsodeError as error:
         raise SetupError(f"{key}: {error}") from None
 

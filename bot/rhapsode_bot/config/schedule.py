@@ -56,6 +56,10 @@ class Schedule(ABC):
     def take(self, mark: datetime, now: datetime) -> datetime:
         """The mark after posting what is due."""
 
+    def after_post(self, mark: datetime, posted: datetime) -> datetime:
+        """The mark once it turns out that the bot posted at a time that the mark does not account for."""
+        return self.take(mark, posted) if self.is_due(mark, posted, once=True) else mark
+
     def upcoming(self, mark: datetime | None, now: datetime, count: int) -> list[datetime]:
         """The times of the next posts, in the bot's zone, if it runs without a break."""
         mark, times = self.resume(mark, now), []
@@ -77,7 +81,7 @@ class Schedule(ABC):
     def is_quiet(self, moment: datetime) -> bool:
         return self.quiet is not None and moment.astimezone(self.zone).time() in self.quiet
 
-    def _after_quiet_hours(self, moment: datetime) -> datetime:
+    def after_quiet_hours(self, moment: datetime) -> datetime:
         """`moment`, or the end of the quiet hours that it falls in."""
         if self.quiet is None or not self.is_quiet(moment):
             return moment
@@ -111,9 +115,9 @@ class Every(Schedule):
 
     def next_time(self, mark: datetime, now: datetime) -> datetime:
         if mark == _NEVER_POSTED:
-            return self._after_quiet_hours(now)
-        slot = self._after_quiet_hours(mark.astimezone(UTC) + self.interval)
-        return self._after_quiet_hours(max(self._delayed(slot, self.interval), now))
+            return self.after_quiet_hours(now)
+        slot = self.after_quiet_hours(mark.astimezone(UTC) + self.interval)
+        return self.after_quiet_hours(max(self._delayed(slot, self.interval), now))
 
     def is_due(self, mark: datetime, now: datetime, *, once: bool = False) -> bool:
         # Started hourly from outside, an hourly bot would miss every slot that it reached a second early.
@@ -124,7 +128,7 @@ class Every(Schedule):
         if mark == _NEVER_POSTED:
             return now
         mark = mark.astimezone(UTC)
-        slot = self._after_quiet_hours(mark + self.interval)
+        slot = self.after_quiet_hours(mark + self.interval)
         slot += max(0, (now - slot) // self.interval) * self.interval
         # After an outage the next slot may be close, so count from now rather than post twice in a row.
         return now if now - self._delayed(slot, self.interval) > self.interval / 2 else slot
@@ -145,7 +149,7 @@ class Cron(Schedule):
             return self._time_of(missed)
         missed = max(missed, self._slot_before(now))
         following = self._slot_after(max(missed, now))
-        catch_up = self._after_quiet_hours(max(self._time_of(missed), now))
+        catch_up = self.after_quiet_hours(max(self._time_of(missed), now))
         # A catch-up just ahead of the next slot would make two posts in a row.
         too_late = catch_up - self._time_of(missed) > max((following - missed) / 2, _MINUTE)
         return self._time_of(following) if too_late else catch_up
@@ -157,6 +161,10 @@ class Cron(Schedule):
 
     def take(self, mark: datetime, now: datetime) -> datetime:
         return now
+
+    def after_post(self, mark: datetime, posted: datetime) -> datetime:
+        # A server's clock is known to a second or so, and may put a post just before its own slot.
+        return super().after_post(mark, posted + 5 * _SECOND)
 
     def _time_of(self, slot: datetime) -> datetime:
         return self._delayed(slot, self._slot_after(slot) - slot) if self.jitter else slot
@@ -172,7 +180,7 @@ class Cron(Schedule):
             slot = self._earliest_slot(moment, slot)
             if not self.is_quiet(slot):
                 return slot
-            moment = self._after_quiet_hours(slot) - _SECOND
+            moment = self.after_quiet_hours(slot) - _SECOND
         raise SetupError(f'"{self.expression}" names only times in quiet_hours. Change one or the other.')
 
     def _earliest_slot(self, moment: datetime, slot: datetime) -> datetime:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, time, timedelta
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from cronsim import CronSim, CronSimError
 
@@ -14,6 +15,7 @@ from rhapsode.errors import SetupError
 from rhapsode.sampling.options import SamplingOptions
 from rhapsode_bot import services
 from rhapsode_bot.config.durations import parse_duration
+from rhapsode_bot.config.prompts import Prompts
 from rhapsode_bot.config.schedule import QuietHours
 
 _CRON_NAMES = {
@@ -155,6 +157,39 @@ def _syllables(value: object) -> int | tuple[int, ...]:
     return tuple(counts) if isinstance(value, list) else counts[0]
 
 
+def _limit(value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, int) or value < 1:
+        raise SetupError(f"{value!r} is not a number of characters. Give one like 140, without quotes.")
+    return value
+
+
+def _prompts(value: object) -> Prompts | Path:
+    """Unlike other lists, it may name one thing twice."""
+    if isinstance(value, str):
+        return _path(value)
+    if not isinstance(value, list):
+        raise SetupError(f'{value} is neither a list nor a file. Write it like ["Blessed is"].')
+    return Prompts(tuple(map(_text, value)))
+
+
+def _heartbeat(value: object) -> str:
+    """The address is a secret, so no error quotes it."""
+    if value == "":
+        return ""
+    address = value.strip() if isinstance(value, str) else ""
+    try:
+        scheme = urlsplit(address).scheme
+    except ValueError:
+        scheme = ""
+    if scheme not in ("http", "https") or not address.isprintable():
+        raise SetupError('that is not an address. Write it like "https://example.org/ping/KEY".')
+    # Only a config with a heartbeat waits for the HTTP library to load.
+    from rhapsode_bot.services.http.session import server_address
+
+    server_address(address, "the address")
+    return address
+
+
 def _sampling_option(name: str, read: Callable[[object], Any]) -> Callable[[object], object]:
     """`read` checks the type, and SamplingOptions the range. Checked alone, an error can name its key."""
     return lambda value: getattr(SamplingOptions(**{name: read(value)}), name)
@@ -176,10 +211,14 @@ READERS: dict[str, Callable[[object], object]] = {
     "replies": _flag,
     "visibility": _visibility,
     "content_warning": _text,
+    "prefix": _text,
     "suffix": _text,
+    "limit": _limit,
+    "prompts": _prompts,
     "banned_words": _texts,
     "profanity": _flag,
     **SAMPLING_READERS,
     "timeout": _duration(least="10ms"),
     "credentials": _path,
+    "heartbeat": _heartbeat,
 }

@@ -3,15 +3,17 @@
 import logging
 import math
 import threading
+from collections.abc import Callable
 from typing import NamedTuple
 
 from rhapsode.errors import RhapsodeError
 from rhapsode_bot import services
 from rhapsode_bot.clock import DAY, format_time
 from rhapsode_bot.credentials import read_credentials
+from rhapsode_bot.delivery.latest import Unrecorded, read_latest
 from rhapsode_bot.delivery.post_settings import PostSettings
 from rhapsode_bot.files.watched import stamp
-from rhapsode_bot.ledger import Ledger, routes
+from rhapsode_bot.ledger import Ledger, LedgerError, routes
 from rhapsode_bot.ledger.routes import Route
 from rhapsode_bot.logs import explain
 from rhapsode_bot.services.base import Account, Service, TryLater, UnknownOutcome
@@ -24,6 +26,13 @@ _PAUSE = 120  # For a service that needs its owner.
 log = logging.getLogger(__name__)
 
 
+def back_off(error: Exception, failures: int) -> float:
+    """How many time-outs to wait after so many failures in a row, of which this was the last."""
+    if not isinstance(error, TryLater | UnknownOutcome):
+        return _PAUSE
+    return min(_FIRST_BACK_OFF * 2.0 ** min(failures - 1, 20), _LONGEST_BACK_OFF)
+
+
 class Session(NamedTuple):
     """A service that has just said whose account this is."""
 
@@ -32,13 +41,23 @@ class Session(NamedTuple):
 
 
 class Connection:
-    def __init__(self, ledger: Ledger, route: Route, settings: PostSettings) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        route: Route,
+        settings: PostSettings,
+        was_due: Callable[[float], bool] = lambda _: True,
+    ) -> None:
+        """`was_due` says whether the owner had a post to make at that time, as far as the ledger knows."""
         self.ledger, self.route, self.settings = ledger, route, settings
         self.label = f"{route.owner.removeprefix('bot:')} {route.service}"
         self.session: Session | None = None
         self.limit = services.LIMITS[route.service]  # The account's own, once it has answered.
         self.tried = threading.Event()  # Set after the first try to connect, however it ended.
         self.reached = False
+        self.unrecorded = Unrecorded()  # Read once, before anything is sent.
+        self.sent_uptime = -math.inf  # Of this process's last post.
+        self._was_due = was_due
         self.failures = 0  # In a row.
         self.paused = False
         self._sending_failed = False
@@ -69,14 +88,17 @@ class Connection:
             credentials = read_credentials(self.settings.credentials)
             service = services.connect(self.route.service, credentials, self.settings.timeout)
             account = service.account()
+            routes.connected(self.ledger, self.route, account)
             if not self.reached:
                 self.limit = service.limit()
+                self.unrecorded = read_latest(self.ledger, self.route, service, self._was_due)
+        except LedgerError:
+            raise
         except (RhapsodeError, OSError) as error:
             self.fail(error)
             return
         finally:
             self.tried.set()
-        routes.connected(self.ledger, self.route, account)
         if not self.reached:
             log.info("%s: the account is %s", self.label, account.name)
         self.session, self.reached = Session(service, account), True
@@ -87,8 +109,7 @@ class Connection:
         self.failures += 1
         self.paused = not isinstance(error, TryLater | UnknownOutcome)
         self._sending_failed |= sending
-        back_off = min(_FIRST_BACK_OFF * 2 ** min(self.failures - 1, 20), _LONGEST_BACK_OFF)
-        wait = (_PAUSE if self.paused else back_off) * self.settings.timeout.total_seconds()
+        wait = back_off(error, self.failures) * self.settings.timeout.total_seconds()
         self._retry_uptime = self.ledger.clock.uptime() + wait
         # Reconnecting would not show that a paused account can post again, and X charges for the read.
         if not (sending and self.paused):

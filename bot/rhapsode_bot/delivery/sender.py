@@ -8,11 +8,12 @@ from typing import Protocol
 from filelock import Timeout
 
 from rhapsode_bot.clock import format_time, moment
+from rhapsode_bot.delivery import retract
 from rhapsode_bot.delivery.connection import Connection, Session
-from rhapsode_bot.delivery.post_settings import too_long
-from rhapsode_bot.ledger import deliveries, routes
+from rhapsode_bot.ledger import deliveries, retractions, routes
 from rhapsode_bot.ledger.deliveries import Attempt, KnownIds, PendingDelivery
 from rhapsode_bot.ledger.posts import State
+from rhapsode_bot.ledger.retractions import Retraction
 from rhapsode_bot.ledger.routes import Route
 from rhapsode_bot.logs import explain
 from rhapsode_bot.services.base import Duplicate, NeedsOwner, Refused, ServiceError, TryLater, UnknownOutcome
@@ -51,7 +52,8 @@ class Sender:
             self._report_held(f"post {post} on {service}", "the attempt is over a day old")
         if blocked:
             return blocked
-        if (wait := min(self.until_look_up(), self.until_send())) > 0:
+        self.catch_up()
+        if (wait := min(self._until_retraction(), self.until_look_up(), self.until_send())) > 0:
             return wait
         if self.connection.session is None:
             self.connection.connect()
@@ -71,6 +73,33 @@ class Sender:
         attempt = deliveries.first_unknown(self.ledger, self._account())
         return attempt.look_at - self.ledger.clock.now() if attempt else math.inf
 
+    def catch_up(self) -> None:
+        """Settle the posts at the head of the queue that the account has already."""
+        route = self.connection.route
+        while self.connection.unrecorded.posts and self._settle_if_there(
+            self.dispatcher.next_delivery(route) or deliveries.first_pending(self.ledger, route)
+        ):
+            pass
+
+    def _settle_if_there(self, delivery: PendingDelivery | None) -> bool:
+        if delivery is None or not self.connection.reached:
+            return False
+        account = self._account()
+        content = self.connection.settings.content(delivery.entry)
+        known = KnownIds(self.ledger, account)
+        shown = self.connection.unrecorded.copy_of(content.text, delivery.entry.created, known)
+        if shown:
+            deliveries.found(self.ledger, delivery, account, content, shown)
+            where = shown.receipt.url or shown.receipt.id
+            log.warning(
+                "%s: post %d is on the account already (%s)", self.connection.label, delivery.entry.id, where
+            )
+        return shown is not None
+
+    def _until_retraction(self) -> float:
+        retraction = retractions.first(self.ledger, self._account())
+        return retraction.due - self.ledger.clock.now() if retraction else math.inf
+
     def _account(self) -> str:
         return routes.state(self.ledger, self.connection.route).account
 
@@ -85,12 +114,23 @@ class Sender:
         if self.connection.blocked_for() or self.connection.session is not session:
             return
         attempt = deliveries.first_unknown(self.ledger, session.account.id)
-        if attempt and attempt.look_at <= self.ledger.clock.now():
+        retraction = retractions.first(self.ledger, session.account.id)
+        delivery = self.dispatcher.next_delivery(self.connection.route)
+        if retraction and retraction.due <= self.ledger.clock.now():
+            self._retract(session, retraction)
+        elif attempt and attempt.look_at <= self.ledger.clock.now():
             self._look_up(session, attempt)
-        elif (delivery := self.dispatcher.next_delivery(self.connection.route)) and self._until(
-            delivery
-        ) <= 0:
+        elif delivery and self._until(delivery) <= 0 and not self._settle_if_there(delivery):
             self._deliver(session, delivery)
+
+    def _retract(self, session: Session, retraction: Retraction) -> None:
+        what = f"{self.connection.label}: post {retraction.post}"
+        if error := retract.delete(self.ledger, session, retraction, self._timeout):
+            self.failure_count += 1
+            self.connection.note_read_error(error)
+            log.warning("%s is not deleted: %s", what, error)
+        else:
+            log.info("%s is deleted", what)
 
     def _deliver(self, session: Session, delivery: PendingDelivery) -> None:
         if objection := self._objection(session, delivery):
@@ -117,7 +157,7 @@ class Sender:
         if earlier := deliveries.on_account(self.ledger, session.account.id, entry.id):
             return "refused" if entry.chosen else "skipped", f"it repeats post {earlier} on this account"
         why = self.connection.settings.guards().objection(entry.text) if entry.generated else None
-        why = why or too_long(self.connection.limit.reserving("", content.content_warning), content.text)
+        why = why or self.connection.settings.excess(content, self.connection.limit)
         return ("refused", f"it {why}") if why else None
 
     def _send(self, session: Session, attempt: Attempt, pause: float) -> None:
@@ -138,6 +178,7 @@ class Sender:
             when = format_time(self.ledger.clock.now() + wait)
             log.warning("%s may have landed: %s It will be looked up at %s", what, error, when)
         else:
+            self.connection.sent_uptime = self.ledger.clock.uptime()
             log.info("%s sent (%s): %s", what, receipt.url or receipt.id, _shown(attempt))
             with self.ledger.transaction():
                 deliveries.sent(self.ledger, attempt.id, receipt)

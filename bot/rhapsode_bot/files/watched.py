@@ -1,7 +1,7 @@
 """Files that may change under a running program."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -28,21 +28,33 @@ class Watched(Generic[T]):
     """What a file holds, read again when it changes. A broken file leaves the last good reading in use."""
 
     def __init__(
-        self, read: Callable[[], T], *paths: Path, ready: Callable[[T], bool] = lambda _: True
+        self,
+        read: Callable[[], T],
+        *paths: Path,
+        ready: Callable[[T], bool] = lambda _: True,
+        includes: Callable[[T], Iterable[Path]] | None = None,
     ) -> None:
-        """A reading that is not `ready`, such as a model in mid-training, never replaces one that is."""
-        self._read, self._paths, self._ready = read, paths, ready
+        """A reading that is not `ready`, such as a model in mid-training, never replaces one that is.
+
+        `includes` names the further files that a reading came from.
+        """
+        self._read = read
+        self._paths = paths
+        self._ready = ready
+        self._includes = includes
         self._mutex = threading.Lock()
         self._stamp: object = None
         self._value: T | None = None
         self.trouble = ""  # What is wrong with the file as it is now.
 
     def stamp(self) -> object:
-        return stamp(*self._paths)
+        included = self._includes(self._value) if self._includes and self._value is not None else ()
+        return stamp(*self._paths, *included)
 
     def get(self) -> T:
         with self._mutex:
-            if (now := self.stamp()) != self._stamp:
+            # A broken reading does not say which files it includes, so it is tried each time.
+            if (now := self.stamp()) != self._stamp or (self.trouble and self._includes):
                 self._stamp = now
                 try:
                     value, self.trouble = self._read(), ""

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from rhapsode_bot.ledger.database import Ledger
 from rhapsode_bot.ledger.posts import CHOSEN_AND_UNCLAIMED, UNFINISHED
 
-# The ids of posts with a delivery that is held, or that was refused although a person wanted it.
+# The ids of posts with a delivery that is held, not deleted yet, or refused although a person wanted it.
 _UNSETTLED = (
     "SELECT post FROM deliveries CROSS JOIN posts p ON p.id = post"
-    " WHERE state IN ('held', 'refused') AND (+state = 'held' OR chosen)"
+    " WHERE state IN ('held', 'refused', 'retracting') AND (+state != 'refused' OR chosen)"
 )
 
 

@@ -1,11 +1,12 @@
 """The ledger's file: opening it, transactions, its locks, and plain words for what goes wrong."""
 
 import logging
+import os
 import sqlite3
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,11 +15,11 @@ from filelock import BaseFileLock, FileLock, Timeout
 from rhapsode.errors import SetupError
 from rhapsode_bot.clock import Clock
 from rhapsode_bot.files.names import LEDGER
+from rhapsode_bot.ledger import formats
 
-FORMAT = 1
 DAEMON = "daemon"  # The name of its lock.
 CLOCK_SLACK = 2.0  # Seconds. A smaller step is ordinary time-keeping.
-_APPLICATION_ID = 0x52485053  # "RHPS"
+_ROOM = 256 * 1024  # Bytes; several times what one post writes.
 
 _RESTORE = "Restore a backup, or move it away to start afresh without its queue and history."
 _ADVICE = {
@@ -54,10 +55,11 @@ class Ledger:
         self._db.row_factory = sqlite3.Row
         try:
             self._check_format()
+            self.rows("PRAGMA synchronous = EXTRA")  # A claim has to outlive a power cut.
+            self._upgrade()
         except LedgerError:
             self._db.close()
             raise
-        self.rows("PRAGMA synchronous = FULL")  # A claim has to outlive a power cut.
         self.rows("PRAGMA cache_size = -512")  # KiB
 
     def __enter__(self) -> Self:
@@ -120,6 +122,19 @@ class Ledger:
         if self.value("PRAGMA quick_check(1)") != "ok":
             raise LedgerError(f"The ledger {self.path} is damaged. {_RESTORE}")
 
+    def check_writable(self) -> None:
+        """Raise what the next write would. A scratch file stands in, so that no other program is woken."""
+        if not os.access(self.path, os.W_OK):
+            raise LedgerError(f"The ledger {self.path} {_ADVICE[sqlite3.SQLITE_READONLY]}")
+        try:
+            with tempfile.TemporaryFile(dir=self.path.parent) as scratch:
+                scratch.write(os.urandom(_ROOM))  # Zeros take no room on a disk that compresses.
+        except OSError as error:
+            raise LedgerError(
+                f"Nothing can be written beside the ledger {self.path} ({error.strerror}), so nothing is"
+                " sent. Free some space, or give this user write access."
+            ) from None
+
     def lock(self, name: str) -> BaseFileLock:
         """An operating-system lock beside the ledger, which ends with the process that holds it."""
         return FileLock(f"{self.path}-{name}.lock", thread_local=False)
@@ -139,23 +154,27 @@ class Ledger:
             if self.path.exists():
                 return
             # What a moved ledger left behind must not be replayed into this one.
-            for ending in ("new", "new-journal", "wal", "shm"):
+            for ending in ("new", "new-journal", "journal", "wal", "shm"):
                 self.path.with_name(f"{LEDGER}-{ending}").unlink(missing_ok=True)
-            schema = files(__package__).joinpath("schema.sql").read_text("utf-8")
             with closing(sqlite3.connect(draft)) as db:
-                db.executescript(
-                    f"BEGIN; {schema} PRAGMA application_id = {_APPLICATION_ID};"
-                    f"PRAGMA user_version = {FORMAT}; COMMIT; PRAGMA journal_mode = WAL;"
-                )
+                formats.create(db)
             draft.replace(self.path)
 
     def _check_format(self) -> None:
-        if self.value("PRAGMA application_id") != _APPLICATION_ID:
+        if self.value("PRAGMA application_id") != formats.APPLICATION_ID:
             raise LedgerError(f"The ledger {self.path} is damaged, or is not a ledger. {_RESTORE}")
-        if (found := self.value("PRAGMA user_version")) > FORMAT:
+        if (found := self.value("PRAGMA user_version")) > formats.FORMAT:
             raise LedgerError(
                 f"The ledger {self.path} has format {found}, newer than this release. Upgrade Rhapsode."
             )
+
+    def _upgrade(self) -> None:
+        if self.value("PRAGMA user_version") == formats.FORMAT:
+            return
+        with self.lock("new"), self._translating_errors():
+            if self.value("PRAGMA user_version") < formats.FORMAT:
+                self.verify()
+                formats.upgrade(self._db)
 
     def _went_back(self) -> float:
         """By how many seconds the clock is behind the last write, or 0."""
@@ -172,8 +191,13 @@ class Ledger:
                 " limited_until = limited_until - ?1",
                 back,
             )
-            self.rows("UPDATE routes SET limited_until = limited_until - ?", back)
-            self.rows("UPDATE deliveries SET look_at = look_at - ? WHERE state = 'unknown'", back)
+            self.rows(
+                "UPDATE routes SET limited_until = limited_until - ?1, found_post = max(found_post - ?1, 0)",
+                back,
+            )
+            self.rows(
+                "UPDATE deliveries SET look_at = look_at - ? WHERE state IN ('unknown', 'retracting')", back
+            )
             self.rows(
                 "UPDATE deliveries SET attempted = attempted - ?1, doubted = doubted - ?1"
                 " WHERE attempted > ?2",

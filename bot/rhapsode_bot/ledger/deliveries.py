@@ -1,6 +1,7 @@
 """The life of a delivery: which is next, the claim, and every way to settle it.
 
 pending ──claim──▶ unknown ──▶ sent | refused | held | pending again
+sent ──retract──▶ retracting ──▶ retracted | held
 """
 
 import json
@@ -8,10 +9,10 @@ from dataclasses import asdict, dataclass
 
 from rhapsode_bot.clock import DAY
 from rhapsode_bot.ledger import posts, routes
-from rhapsode_bot.ledger.database import Ledger
+from rhapsode_bot.ledger.database import CLOCK_SLACK, Ledger
 from rhapsode_bot.ledger.posts import Entry, State
 from rhapsode_bot.ledger.routes import Route
-from rhapsode_bot.services.base import Post, Receipt
+from rhapsode_bot.services.base import OwnPost, Post, Receipt
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def on_account(ledger: Ledger, account: str, post: int) -> int | None:
     found: int | None = ledger.value(
         "SELECT p.id FROM posts p CROSS JOIN deliveries d ON d.post = p.id"
         " WHERE repeat_key = (SELECT repeat_key FROM posts WHERE id = ?1) AND p.id != ?1"
-        " AND +account = ?2 AND +state IN ('sent', 'unknown', 'held')",
+        " AND +account = ?2 AND +state IN ('sent', 'unknown', 'held', 'retracting', 'retracted')",
         post,
         account,
     )
@@ -102,17 +103,53 @@ def claim(
         if not rows:
             return None
         content = entry.frozen or content
-        ledger.change("UPDATE posts SET frozen = ? WHERE id = ?", json.dumps(asdict(content)), entry.id)
+        _freeze(ledger, entry.id, content)
         _look_later(ledger, delivery.id, wait)
         routes.begin_pause(ledger, account, delivery.id, pause)
     return Attempt(delivery.id, entry.id, content, rows[0]["key"], rows[0]["doubted"])
 
 
 def sent(ledger: Ledger, delivery: int, receipt: Receipt | None, detail: str = "") -> None:
+    """It is on the service. If its post was retracted meanwhile, it is due to be deleted."""
     ledger.change(
-        "UPDATE deliveries SET state = 'sent', detail = ?, remote_id = ?, url = ? WHERE id = ?",
+        "UPDATE deliveries SET detail = ?, remote_id = ?, url = ?, looks = 0, look_at = 0, state ="
+        " iif((SELECT stage FROM posts WHERE id = post) = 'retracted', 'retracting', 'sent') WHERE id = ?",
         *(detail, receipt.id if receipt else None, receipt.url if receipt else "", delivery),
     )
+
+
+def found(ledger: Ledger, delivery: PendingDelivery, account: str, content: Post, shown: OwnPost) -> None:
+    """The account has this pending post already. It uses a turn only if it went out in the present slot."""
+    time = min(shown.time.timestamp(), ledger.clock.now()) if shown.time else ledger.clock.now()
+    with ledger.transaction():
+        if posts.get(ledger, delivery.entry.id) != delivery.entry:
+            return
+        _freeze(ledger, delivery.entry.id, content)
+        ledger.change(
+            "UPDATE deliveries SET account = ?1, attempted = ?2,"
+            " slot = (SELECT id FROM slots WHERE id = ?3 AND opened <= ?2 + ?4) WHERE id = ?5",
+            *(account, time, delivery.slot, CLOCK_SLACK, delivery.id),
+        )
+        sent(ledger, delivery.id, shown.receipt, "it was on the account already")
+
+
+def unsettled_texts(ledger: Ledger, account: str) -> list[str]:
+    """What may be on the account without the ledger knowing its id."""
+    rows = ledger.rows(
+        "SELECT frozen FROM deliveries INDEXED BY deliveries_by_state JOIN posts p ON p.id = post"
+        " WHERE state IN ('unknown', 'held') AND account = ?",
+        account,
+    )
+    return [json.loads(row["frozen"])["text"] for row in rows]
+
+
+def last_sent_time(ledger: Ledger, route: Route) -> float | None:
+    time: float | None = ledger.value(
+        "SELECT attempted FROM deliveries INDEXED BY deliveries_by_time"
+        " WHERE owner = ? AND state = 'sent' AND service = ? ORDER BY attempted DESC LIMIT 1",
+        *(route.owner, route.service),
+    )
+    return time
 
 
 def close(ledger: Ledger, delivery: int, state: State, why: str) -> None:
@@ -165,7 +202,7 @@ def look_again(ledger: Ledger, delivery: int, why: str, wait: float) -> None:
         mark_unknown(ledger, delivery, why, wait)
 
 
-def first_unknown(ledger: Ledger, account: str) -> Attempt | None:
+def first_unknown(ledger: Ledger, account: str, post: int | None = None) -> Attempt | None:
     """The account's unknown delivery that can be looked up soonest, whoever sent it."""
     now, uptime = ledger.clock.now(), ledger.clock.uptime()
     # Both clocks must agree that the wait is over, or a jump forward would cut it short.
@@ -174,8 +211,8 @@ def first_unknown(ledger: Ledger, account: str) -> Attempt | None:
         "SELECT d.id, post, frozen, key, coalesce(doubted, attempted) AS doubted, looks,"
         " max(look_at, iif(look_uptime - ?2 > look_wait + 1, 0, ?1 + look_uptime - ?2)) AS due"
         " FROM deliveries d INDEXED BY deliveries_by_state JOIN posts p ON p.id = post"
-        " WHERE state = 'unknown' AND account = ?3 ORDER BY due LIMIT 1",
-        *(now, uptime, account),
+        " WHERE state = 'unknown' AND account = ?3 AND coalesce(post = ?4, 1) ORDER BY due LIMIT 1",
+        *(now, uptime, account, post),
     )
     if not rows:
         return None
@@ -206,6 +243,10 @@ def send_again(ledger: Ledger, post: int, delivery: int) -> None:
             delivery,
         )
         release(ledger, delivery, "to be sent again, by the owner's word")
+
+
+def _freeze(ledger: Ledger, post: int, content: Post) -> None:
+    ledger.change("UPDATE posts SET frozen = ? WHERE id = ?", json.dumps(asdict(content)), post)
 
 
 def _look_later(ledger: Ledger, delivery: int, wait: float) -> None:

@@ -10,8 +10,8 @@ from rhapsode_bot.ledger.database import Ledger
 from rhapsode_bot.repeats import repeat_key
 from rhapsode_bot.services.base import Post, Visibility
 
-Stage = Literal["candidate", "queued", "rejected", "rehearsed", "aside", "dropped"]
-State = Literal["pending", "unknown", "sent", "held", "refused", "skipped"]
+Stage = Literal["candidate", "queued", "rejected", "rehearsed", "aside", "dropped", "retracted"]
+State = Literal["pending", "unknown", "sent", "held", "refused", "skipped", "retracting", "retracted"]
 
 # The condition of the partial index posts_waiting.
 CHOSEN_AND_UNCLAIMED = "stage = 'queued' AND chosen AND frozen IS NULL"
@@ -20,7 +20,7 @@ UNFINISHED = (
     "SELECT id FROM posts WHERE stage = 'candidate'"
     f" UNION ALL SELECT id FROM posts INDEXED BY posts_waiting WHERE {CHOSEN_AND_UNCLAIMED}"
     "  AND NOT EXISTS (SELECT 1 FROM deliveries WHERE post = posts.id)"
-    " UNION ALL SELECT post FROM deliveries WHERE state IN ('pending', 'unknown', 'held')"
+    " UNION ALL SELECT post FROM deliveries WHERE state IN ('pending', 'unknown', 'held', 'retracting')"
 )
 
 
@@ -58,6 +58,7 @@ class Entry:
     reply: Reply | None
     frozen: Post | None
     deliveries: tuple[Delivery, ...]
+    reason: str = ""  # Why it was picked from among the model's samples.
 
     @property
     def bot(self) -> str | None:
@@ -81,7 +82,8 @@ class Entry:
             "bot": self.bot,
             "stage": self.stage,
             "links": {each.service: each.url for each in self.deliveries if each.url},
-            "details": {each.service: each.detail for each in self.deliveries if each.detail},
+            "details": {each.service: each.detail for each in self.deliveries if each.detail}
+            | ({"reason": self.reason} if self.reason else {}),
         }
 
 
@@ -90,13 +92,21 @@ def owner_of(bot: str) -> str:
 
 
 def add(
-    ledger: Ledger, owner: str, text: str, stage: Stage, *, generated: bool = True, reply: Reply | None = None
+    ledger: Ledger,
+    owner: str,
+    text: str,
+    stage: Stage,
+    *,
+    generated: bool = True,
+    reply: Reply | None = None,
+    reason: str = "",
 ) -> int:
     rows = ledger.change(
-        "INSERT INTO posts (owner, stage, text, repeat_key, generated, created, reply)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+        "INSERT INTO posts (owner, stage, text, repeat_key, generated, created, reply, reason)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
         *(owner, stage, text, repeat_key(text), generated, ledger.clock.now()),
         json.dumps(asdict(reply)) if reply else None,
+        reason,
     )
     return int(rows[0]["id"])
 
@@ -114,11 +124,16 @@ def address(ledger: Ledger, post: int, services: Iterable[str]) -> None:
 
 
 def enqueue(
-    ledger: Ledger, owner: str, text: str, services: Iterable[str], reply: Reply | None = None
+    ledger: Ledger,
+    owner: str,
+    text: str,
+    services: Iterable[str],
+    reply: Reply | None = None,
+    reason: str = "",
 ) -> int:
     """Write down a generated post, to go out as soon as its owner may send."""
     with ledger.transaction():
-        post = add(ledger, owner, text, "queued", reply=reply)
+        post = add(ledger, owner, text, "queued", reply=reply, reason=reason)
         address(ledger, post, services)
     return post
 
@@ -138,7 +153,7 @@ def rewrite(ledger: Ledger, post: int, text: str) -> None:
     """An unclaimed post gets new words, and so another chance where the old ones were refused."""
     with ledger.transaction():
         ledger.change(
-            "UPDATE posts SET text = ?, repeat_key = ?, generated = 0 WHERE id = ?",
+            "UPDATE posts SET text = ?, repeat_key = ?, generated = 0, reason = '' WHERE id = ?",
             text,
             repeat_key(text),
             post,
@@ -154,7 +169,7 @@ def withdraw(ledger: Ledger, post: int, stage: Stage, why: str) -> None:
         ledger.change("UPDATE posts SET stage = ? WHERE id = ?", stage, post)
         ledger.change(
             "UPDATE deliveries SET state = 'skipped', detail = ?1 WHERE post = ?2"
-            " AND (+state = 'pending' OR +state = 'refused' AND ?3 = 'rejected')",
+            " AND (+state = 'pending' OR +state = 'refused' AND ?3 IN ('rejected', 'retracted'))",
             *(why, post, stage),
         )
 
@@ -166,7 +181,8 @@ def is_repeat(ledger: Ledger, text: str) -> bool:
     """
     return bool(
         ledger.rows(
-            "SELECT 1 FROM posts p WHERE repeat_key = ? AND (+stage IN ('candidate', 'rejected') OR EXISTS ("
+            "SELECT 1 FROM posts p WHERE repeat_key = ?"
+            " AND (+stage IN ('candidate', 'rejected', 'retracted') OR EXISTS ("
             " SELECT 1 FROM deliveries WHERE post = p.id AND +state != 'skipped'"
             " AND (+state != 'pending' OR +owner LIKE 'bot:%'))) LIMIT 1",
             repeat_key(text),
@@ -177,9 +193,9 @@ def is_repeat(ledger: Ledger, text: str) -> bool:
 def find_duplicate(ledger: Ledger, owner: str, text: str, other_than: int | None = None) -> int | None:
     """This owner's post with the same text that went out or is going to."""
     found: int | None = ledger.value(
-        "SELECT p.id FROM posts p WHERE repeat_key = ? AND +owner = ? AND p.id IS NOT ? AND +stage = 'queued'"
-        " AND coalesce((SELECT max(state NOT IN ('skipped', 'refused')) FROM deliveries"
-        " WHERE post = p.id), 1)",
+        "SELECT p.id FROM posts p WHERE repeat_key = ? AND +owner = ? AND p.id IS NOT ?"
+        " AND (+stage = 'retracted' OR +stage = 'queued' AND coalesce("
+        " (SELECT max(state NOT IN ('skipped', 'refused')) FROM deliveries WHERE post = p.id), 1))",
         *(repeat_key(text), owner, other_than),
     )
     return found
@@ -221,6 +237,12 @@ def last_sent(ledger: Ledger, owner: str) -> Entry | None:
     )
 
 
+def oldest_waiting(ledger: Ledger) -> float | None:
+    """When the oldest unfinished post was written down."""
+    created: float | None = ledger.value(f"SELECT min(created) FROM posts WHERE id IN ({UNFINISHED})")
+    return created
+
+
 def last_rehearsed(ledger: Ledger, owner: str) -> Entry | None:
     return _first(ledger, "owner = ? AND stage = 'rehearsed' ORDER BY id DESC LIMIT 1", owner)
 
@@ -249,4 +271,5 @@ def _entry(ledger: Ledger, row: sqlite3.Row) -> Entry:
         reply=Reply(**json.loads(row["reply"])) if row["reply"] else None,
         frozen=Post(**json.loads(row["frozen"])) if row["frozen"] else None,
         deliveries=tuple(Delivery(*each) for each in deliveries),
+        reason=row["reason"],
     )

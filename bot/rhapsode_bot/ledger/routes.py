@@ -22,6 +22,7 @@ class RouteState:
     failing_since: float | None = None
     limited_until: float = 0.0
     cursor: str = ""
+    found_post: float | None = None  # When the newest post that the ledger had missed went out; 0 for none.
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class MentionsError:
 def state(ledger: Ledger, route: Route) -> RouteState:
     rows = ledger.rows(
         "SELECT account, name, trouble, paused, failing_since,"
-        " max(r.limited_until, coalesce(a.limited_until, 0)), cursor"
+        " max(r.limited_until, coalesce(a.limited_until, 0)), cursor, found_post"
         " FROM routes r LEFT JOIN accounts a USING (account) WHERE owner = ? AND service = ?",
         route.owner,
         route.service,
@@ -46,9 +47,16 @@ def state(ledger: Ledger, route: Route) -> RouteState:
 
 def connected(ledger: Ledger, route: Route, account: Account) -> None:
     known = state(ledger, route)
-    if (known.account, known.name) != (account.id, account.name):
-        cursor = known.cursor if known.account == account.id else ""
-        _set(ledger, route, account=account.id, name=account.name, cursor=cursor)
+    if known.account != account.id:
+        _set(ledger, route, account=account.id, name=account.name, cursor="", found_post=None)
+    elif known.name != account.name:
+        _set(ledger, route, name=account.name)
+
+
+def note_found_post(ledger: Ledger, route: Route, time: float) -> None:
+    known = state(ledger, route).found_post
+    if known is None or time > known:
+        _set(ledger, route, found_post=time)
 
 
 def failed(ledger: Ledger, route: Route, trouble: str, *, paused: bool) -> None:

@@ -74,6 +74,26 @@ def bring_back(ledger: Ledger) -> None:
         ledger.change("UPDATE posts SET stage = 'queued' WHERE stage = 'aside'")
 
 
+def hand_over(ledger: Ledger, run: str, bot: str) -> list[int]:
+    """Make a run's unapproved posts the bot's candidates, and return their ids.
+
+    One that has been attempted can no longer be reviewed, so what is left of it is given up.
+    """
+    with ledger.transaction():
+        waiting = [
+            entry
+            for entry in posts.unfinished(ledger, run)
+            if not entry.chosen and any(each.state == "pending" for each in entry.deliveries)
+        ]
+        for entry in waiting:
+            if entry.frozen:
+                posts.withdraw(ledger, entry.id, "dropped", "review was switched on")
+            else:
+                posts.address(ledger, entry.id, [])
+                ledger.change("UPDATE posts SET owner = ?, stage = 'candidate' WHERE id = ?", bot, entry.id)
+    return [entry.id for entry in waiting if not entry.frozen]
+
+
 def services(ledger: Ledger, owner: str) -> list[str]:
     """The services on which a run is not finished."""
     sql = "SELECT DISTINCT service FROM deliveries WHERE state IN ('pending', 'unknown') AND owner = ?"

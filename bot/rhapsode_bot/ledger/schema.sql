@@ -1,4 +1,4 @@
--- Format 1. docs/ledger.md describes it. Times are seconds since 1970.
+-- Format 2. docs/ledger.md describes it. Times are seconds since 1970.
 -- An owner is 'bot:NAME' or 'pipe:RUN'. An account is the service's lasting id for it.
 -- The partial indexes hold only unfinished work, so a long history slows nothing.
 
@@ -22,7 +22,8 @@ CREATE INDEX slots_by_owner ON slots (owner);
 CREATE TABLE posts (
     id INTEGER PRIMARY KEY,
     owner TEXT NOT NULL,
-    stage TEXT NOT NULL CHECK (stage IN ('candidate', 'queued', 'rejected', 'rehearsed', 'aside', 'dropped')),
+    stage TEXT NOT NULL
+        CHECK (stage IN ('candidate', 'queued', 'rejected', 'rehearsed', 'aside', 'dropped', 'retracted')),
     text TEXT NOT NULL,
     repeat_key TEXT NOT NULL,
     generated INTEGER NOT NULL,         -- 0 once a person wrote or edited the text
@@ -30,7 +31,8 @@ CREATE TABLE posts (
     created REAL NOT NULL,
     from_slot INTEGER NOT NULL DEFAULT 0,  -- it goes out in no slot with a smaller id
     reply TEXT,                         -- JSON: whom it answers, and where
-    frozen TEXT                         -- JSON: exactly what is sent, fixed at the first claim
+    frozen TEXT,                        -- JSON: exactly what is sent, fixed at the first claim
+    reason TEXT NOT NULL DEFAULT ''     -- why it was picked from among the model's samples
 );
 CREATE INDEX posts_by_owner ON posts (owner, stage);
 CREATE INDEX posts_by_stage ON posts (stage);
@@ -43,17 +45,17 @@ CREATE TABLE deliveries (
     owner TEXT NOT NULL,
     service TEXT NOT NULL,
     state TEXT NOT NULL DEFAULT 'pending'
-        CHECK (state IN ('pending', 'unknown', 'sent', 'held', 'refused', 'skipped')),
+        CHECK (state IN ('pending', 'unknown', 'sent', 'held', 'refused', 'skipped', 'retracting', 'retracted')),
     detail TEXT NOT NULL DEFAULT '',
     account TEXT,
     key TEXT,
     slot INTEGER REFERENCES slots,      -- whose turn the last attempt used
     attempted REAL,                     -- the last attempt
     doubted REAL,                       -- the first attempt whose outcome was unknown
-    look_at REAL,                       -- when to look it up, by the wall clock
+    look_at REAL,                       -- when to look it up or delete it, by the wall clock
     look_uptime REAL,                   -- the same by the clock that never jumps
     look_wait REAL,                     -- the length of that wait
-    looks INTEGER NOT NULL DEFAULT 0,   -- incomplete look-ups of the last attempt
+    looks INTEGER NOT NULL DEFAULT 0,   -- incomplete look-ups of the last attempt, or failed deletions
     spared INTEGER NOT NULL DEFAULT 0,  -- 1: outlives the coming of one slot
     remote_id TEXT,
     url TEXT NOT NULL DEFAULT '',
@@ -85,6 +87,8 @@ CREATE TABLE routes (
     failing_since REAL,
     limited_until REAL NOT NULL DEFAULT 0,
     cursor TEXT NOT NULL DEFAULT '',    -- how far the mentions have been read; '' while replies are off
+    found_post REAL,                    -- the newest post on the account that the ledger had missed; 0 for
+                                        -- none, and NULL until the account has been read
     PRIMARY KEY (owner, service)
 ) WITHOUT ROWID;
 

@@ -1,11 +1,12 @@
 """A bot's slots. Each gives every service one turn, so a backlog goes out no faster than the schedule."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import datetime
 
 from rhapsode_bot.clock import HOUR, moment
-from rhapsode_bot.ledger import deliveries, posts
+from rhapsode_bot.ledger import deliveries, posts, routes
 from rhapsode_bot.ledger.database import Ledger
 from rhapsode_bot.ledger.deliveries import PendingDelivery
 from rhapsode_bot.ledger.posts import CHOSEN_AND_UNCLAIMED, Entry
@@ -38,6 +39,27 @@ def move_mark(ledger: Ledger, owner: str, to: datetime, *, live: bool) -> None:
     with ledger.transaction():
         ledger.change(sql, owner, to.timestamp())
         ledger.note(f"{owner} rehearsed", not live)
+
+
+def mark_before_jump(ledger: Ledger, owner: str) -> tuple[datetime, Slot] | None:
+    """The mark and the latest slot as they were when the clock was set far back, until it has returned."""
+    if not (stored := ledger.fact(f"{owner} jumped")):
+        return None
+    time, slot = json.loads(stored)
+    return moment(time), Slot(*slot)
+
+
+def note_jump(ledger: Ledger, owner: str, before: tuple[datetime, Slot] | None) -> None:
+    ledger.note(f"{owner} jumped", json.dumps([before[0].timestamp(), astuple(before[1])]) if before else "")
+
+
+def prompts_used(ledger: Ledger, owner: str) -> int:
+    return int(ledger.fact(f"{owner} prompts") or 0)
+
+
+def use_prompts(ledger: Ledger, owner: str, count: int) -> None:
+    with ledger.transaction():
+        ledger.note(f"{owner} prompts", prompts_used(ledger, owner) + count)
 
 
 def all_empty(ledger: Ledger, owner: str, *, live: bool) -> bool:
@@ -137,5 +159,6 @@ def turn(ledger: Ledger, route: Route) -> PendingDelivery | None:
     )
     if used and used[0]["slot"] == slot.id:
         return None
-    ready = used[0]["attempted"] + slot.spacing if used else 0.0
+    last = max(used[0]["attempted"] if used else 0.0, routes.state(ledger, route).found_post or 0.0)
+    ready = last + slot.spacing if last else 0.0
     return deliveries.first_pending(ledger, route, slot=slot.id, ready=ready)

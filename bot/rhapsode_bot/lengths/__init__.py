@@ -25,28 +25,34 @@ _X_EMOJI = regex.compile(
 )
 
 
+def _anything(_: str) -> bool:
+    return True
+
+
 @dataclass(frozen=True)
 class Limit:
-    """The room in one post."""
+    """The room in one post. It may be pickled for another process, so it holds no lambda."""
 
     name: str
     size: int
     count: Callable[[str], int]
-    accepts: Callable[[str], bool] = lambda _: True  # Any rule of the service besides its count.
+    accepts: Callable[[str], bool] = _anything  # Any rule of the service besides its count.
     suffix: str = ""
     content_warning: str = ""
     takes_warning: bool = True  # Where none is sent, it needs no room.
+    prefix: str = ""
 
     def measure(self, text: str) -> int:
         """How much of `size` a text takes, together with what has been reserved."""
-        return self.count(append_suffix(text, self.suffix)) + self.count(self.content_warning)
+        return self.count(framed(text, self.prefix, self.suffix)) + self.count(self.content_warning)
 
     def fits(self, text: str) -> bool:
-        return self.measure(text) <= self.size and self.accepts(append_suffix(text, self.suffix))
+        return self.measure(text) <= self.size and self.accepts(framed(text, self.prefix, self.suffix))
 
-    def reserving(self, suffix: str = "", content_warning: str = "") -> Self:
-        """The same limit, for a text that will be sent with this suffix and this warning."""
-        return replace(self, suffix=suffix, content_warning=content_warning if self.takes_warning else "")
+    def reserving(self, suffix: str = "", content_warning: str = "", *, prefix: str = "") -> Self:
+        """The same limit, for a text that will be sent with this suffix, warning and prefix."""
+        warning = content_warning if self.takes_warning else ""
+        return replace(self, prefix=prefix, suffix=suffix, content_warning=warning)
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,11 @@ def append_suffix(text: str, suffix: str) -> str:
     return text + suffix if not suffix or suffix[0].isspace() else f"{text} {suffix}"
 
 
+def framed(text: str, prefix: str, suffix: str) -> str:
+    """The text between its prefix and suffix. A prefix too gets a space, unless it brings its own."""
+    return append_suffix(prefix + text if not prefix or prefix[-1].isspace() else f"{prefix} {text}", suffix)
+
+
 def mastodon(size: int = 500, link_size: int | None = _LINK_SIZE, code_points: bool = False) -> Limit:
     """A server's own limit. Those that count code points, as GoToSocial does, count links in full."""
     return Limit("mastodon", size, _MastodonCount(link_size, code_points))
@@ -76,7 +87,7 @@ def mastodon(size: int = 500, link_size: int | None = _LINK_SIZE, code_points: b
 
 def plain(size: int) -> Limit:
     """So many code points."""
-    return Limit("limit", size, len)
+    return Limit("limit", size, len, takes_warning=False)
 
 
 def _graphemes(text: str) -> int:
@@ -99,8 +110,14 @@ def _x_plain_weight(text: str) -> int:
     return 2 * emoji + len(rest) + len(_X_HEAVY.findall(rest))
 
 
-X = Limit("x", 280, _x_weight, accepts=lambda text: not _X_FORBIDDEN.search(text), takes_warning=False)
-BLUESKY = Limit(
-    "bluesky", 300, _graphemes, accepts=lambda text: len(text.encode()) <= _BLUESKY_BYTES, takes_warning=False
-)
+def _x_accepts(text: str) -> bool:
+    return not _X_FORBIDDEN.search(text)
+
+
+def _bluesky_accepts(text: str) -> bool:
+    return len(text.encode()) <= _BLUESKY_BYTES
+
+
+X = Limit("x", 280, _x_weight, accepts=_x_accepts, takes_warning=False)
+BLUESKY = Limit("bluesky", 300, _graphemes, accepts=_bluesky_accepts, takes_warning=False)
 MASTODON = mastodon()

@@ -2,15 +2,18 @@
 
 import json
 import logging
+import shutil
 import signal
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 from apscheduler.executors.debug import DebugExecutor
 
 from bots import process, stage_fixture, wait_for, write_config  # noqa: F401
 from rhapsode_bot.bots import daemon, workers
+from rhapsode_bot.bots.queue import PostQueue
 from rhapsode_bot.ledger import LedgerError
 from servers import Fault, write_credentials
 
@@ -75,12 +78,56 @@ def test_an_idle_daemon_notices_the_queue_and_a_wake_from_sleep(running, cli, ma
     assert "The clock jumped by +180000 s" in caplog.text
 
 
-def test_a_changed_config_is_taken_up_and_a_broken_one_is_not(running, mastodon, caplog):
-    (running.folder / "rhapsode.toml").write_text("[bots.kjv]\nevry = 1\n")
-    wait_for(lambda: "The old config stays in use" in caplog.text)
+@pytest.mark.parametrize("text", ["[bots.kjv]\nreview = yes\n", None])
+def test_nothing_is_sent_while_the_config_is_broken_or_gone(running, cli, mastodon, caplog, text):
+    path = running.folder / "rhapsode.toml"
+    queue = PostQueue(shutil.copy(path, path.with_name("old.toml")), running.ledger)
+    path.write_text(text) if text else path.unlink()
+    queue.approve(1)
+    running.clock.wall += 3600
+    wait_for(lambda: "Nothing is sent until that is mended" in caplog.text, seconds=20)
+    assert (cli("status").status, mastodon.attempts) == (1, [])
     write_config(running.folder, bots=("other",), post_to=["mastodon"])
     wait_for(lambda: mastodon.posts)
     assert running.queue.history()[0].bot == "other"
+
+
+@pytest.mark.parametrize(("ending", "status"), [(signal.SIGHUP, 0), (signal.SIGKILL, -9)])
+def test_however_a_daemon_ends_the_one_file_is_the_whole_ledger(
+    cli, tmp_path, model_path, mastodon, ending, status
+):
+    write_credentials(tmp_path, mastodon)
+    write_config(tmp_path, model=str(model_path), post_to=["mastodon"])
+    cli("queue", "add", "The first notice.")
+    with process(tmp_path, "run") as child:
+        wait_for(lambda: '"sent"' in cli("queue", "list", "--all", "--json").out)
+        cli("queue", "add", "The second notice.")
+        child.send_signal(ending)
+        assert child.wait(120) == status
+    (copy := tmp_path / "copy").mkdir()
+    shutil.copy(tmp_path / "rhapsode.db", copy)
+    listed = json.loads(cli("queue", "list", "--all", "--json", "--config", copy).out)
+    assert [post["deliveries"]["mastodon"] for post in listed] == ["sent", "pending"]
+
+
+def test_a_wait_counts_from_its_own_step_and_not_from_the_end_of_the_pass(monkeypatch):
+    clock, calls, again = [0.0], [], threading.Event()
+    monkeypatch.setattr(workers, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+
+    def first_bot():
+        if calls:
+            again.set()
+        calls.append(clock[0])
+        return 50
+
+    def slow_bot():
+        clock[0] = 50.0
+        return 50
+
+    threads = workers.Workers()
+    threads.start([first_bot, slow_bot])
+    assert again.wait(20)
+    threads.stop()
 
 
 def test_no_error_ends_a_thread_or_puts_foreign_words_in_the_log(monkeypatch, caplog):

@@ -92,7 +92,7 @@ def test_replies_are_off_by_default_and_earlier_mentions_stay_unanswered(listeni
 
 def test_x_posts_but_never_reads_mentions(stage, x):
     stage.set_up(x, replies=True).run(SOON)
-    assert [request.path for request in x.requests] == ["/2/users/me", "/2/tweets"]
+    assert [request.path for request in x.requests] == ["/2/users/me", "/2/users/42/tweets", "/2/tweets"]
 
 
 @pytest.mark.parametrize("visibility", ["private", "direct"])

@@ -177,3 +177,34 @@ def test_a_new_bot_that_could_write_nothing_posts_as_soon_as_it_is_mended(stage,
     (stage.folder / "model.h5").write_text("Turnips are all that it says.")
     stage.set_up(mastodon, banned_words=["turnips"]).run(60)
     assert stage.set_up(mastodon).times_of_posts(mastodon, 60) == [0]
+
+
+@pytest.mark.parametrize("schedule", [{}, {"every": None, "cron": "0 * * * *"}])
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_clock_that_jumps_back_and_then_forward_adds_no_post(stage, mastodon, schedule, restart):
+    start_at(stage, 2031, 5, 5, 12)
+    stage.set_up(mastodon, **schedule).run(HOUR + 60)
+    before = len(mastodon.posts)
+    for seconds in [-2 * DAY, 2 * DAY] * 3:
+        stage.clock.wall += seconds
+        if restart:
+            stage.restart()
+        stage.run(60)
+    assert len(mastodon.posts) == before
+    assert stage.times_of_posts(mastodon, HOUR) == [HOUR - 7 * 60]
+
+
+def test_a_clock_that_returns_after_some_slots_adds_no_post(stage, mastodon):
+    stage.set_up(mastodon).run(60)
+    stage.clock.wall -= DAY
+    assert stage.times_of_posts(mastodon, HOUR + 60) == [HOUR]
+    stage.clock.wall += DAY
+    assert stage.times_of_posts(mastodon, 1.5 * HOUR) == [HOUR]
+
+
+def test_a_model_with_another_ending_is_reloaded_too(stage, mastodon):
+    (stage.folder / "m.hdf5").touch()
+    stage.set_up(mastodon, model="m.hdf5").run(1)
+    (stage.folder / "m.hdf5").write_text("A line from the new model.")
+    stage.run(HOUR)
+    assert mastodon.texts[1] == "A line from the new model."

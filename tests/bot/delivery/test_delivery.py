@@ -92,10 +92,11 @@ def test_a_flaky_timeline_is_asked_until_it_answers(stage, mastodon):
 def hold(stage, mastodon, fault, monkeypatch):
     route = mastodon.route
     mastodon.script(fault)
+    stage.set_up(mastodon).run()
     with monkeypatch.context() as patch:
         broken = Answer(500, {"error": "No timeline"})
         patch.setattr(mastodon, "route", lambda r: broken if r.path.endswith("7/statuses") else route(r))
-        stage.set_up(mastodon).run(HOUR / 2)
+        stage.run(HOUR / 2)
     assert stage.states() == ["held"]
 
 
@@ -161,7 +162,7 @@ def test_a_service_that_needs_its_owner_pauses_alone(stage, mastodon, x, fault, 
 def test_an_account_without_credit_costs_no_further_reads(stage, x):
     x.script(*[Fault.NO_CREDIT] * 3)
     stage.set_up(x, every="1d").run(3.5 * HOUR)
-    assert (stage.states("x"), len(x.attempts), len(x.requests)) == (["sent"], 4, 5)
+    assert (stage.states("x"), len(x.attempts), len(x.requests)) == (["sent"], 4, 6)
 
 
 def test_a_service_that_refuses_every_post_needs_a_person(stage, mastodon):

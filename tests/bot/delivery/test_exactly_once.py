@@ -18,7 +18,7 @@ from bots import DAY, HOUR, Stage, script_models, sentences
 from rhapsode.errors import UsageError
 from rhapsode_bot import lengths, services
 from rhapsode_bot.delivery.sender import MOST_LOOKUPS
-from rhapsode_bot.services.base import Account, NeedsOwner, Receipt, TryLater, UnknownOutcome
+from rhapsode_bot.services.base import Account, NeedsOwner, OwnPost, Receipt, TryLater, UnknownOutcome
 
 
 class Killed(BaseException):
@@ -53,6 +53,12 @@ class ForgetfulService:
         if error:
             raise error("It went wrong.")
         return Receipt(str(len(self.stored)), "")
+
+    def latest_posts(self, since):
+        shown = [
+            (number, text) for number, (at, text) in enumerate(self.stored, 1) if at <= self.clock.steady
+        ]
+        return [OwnPost(Receipt(str(number), ""), text, None) for number, text in reversed(shown)]
 
     def find(self, post, key, attempted, known):
         if self.blind:

@@ -246,3 +246,73 @@ def test_a_live_run_is_neither_set_aside_nor_resumed(cli, live, tmp_path, monkey
         first.wait()
     assert cli("post", "--resume", "--every", "0s").status == 0
     assert live.texts == [ONE, NEW, TWO]
+
+
+def test_under_review_it_makes_the_bots_candidates_and_posts_nothing(cli, tmp_path, mastodon, x, monkeypatch):
+    script_models(monkeypatch)
+    (tmp_path / "model.h5").touch()
+    write_credentials(tmp_path, mastodon, x)
+    write_config(tmp_path, review=True, post_to=["mastodon"])
+    ran = cli("post", stdin=samples(ONE, TWO))
+    assert (ran.status, "under review" in ran.err, mastodon.attempts) == (0, True, [])
+    cli("queue", "approve", 2)
+    cli("run", "--once")
+    assert (mastodon.texts, x.requests) == ([TWO], [])
+    assert "Leave out --to" in cli("post", "--to", "x", stdin=samples(NEW)).refusal()
+
+
+def test_review_that_was_switched_on_since_holds_the_rest_of_a_run(cli, live, interrupted, tmp_path):
+    write_config(tmp_path, review=True)
+    assert (cli("post", "--resume").status, live.texts) == (0, [ONE])
+    listed = json.loads(cli("queue", "list", "--json").out)
+    assert [(post["bot"], post["stage"]) for post in listed] == [("kjv", "candidate")] * 2
+
+
+def test_it_posts_where_the_bot_does_unless_told_otherwise(cli, tmp_path, mastodon, x):
+    write_credentials(tmp_path, mastodon, x)
+    write_config(tmp_path, post_to=["mastodon"], prefix="Lo:", review="replies")
+    cli("post", stdin=samples(ONE))
+    cli("post", "--to", "x", stdin=samples(TWO))
+    assert (mastodon.texts, x.texts) == ([f"Lo: {ONE}"], [f"Lo: {TWO}"])
+
+
+def test_it_keeps_the_quiet_hours(cli, tmp_path, clock, minutes):
+    clock.wall += 23 * 3600 - 600 - clock.wall % 86_400 + 86_400
+    write_config(tmp_path, quiet_hours="23:00-00:00")
+    assert "when the quiet hours end" in cli("post", stdin=samples(ONE, TWO, THREE)).err
+    assert minutes == [0, 70, 90]
+
+
+@pytest.mark.parametrize("text", ["[bots.kjv]\nreview = yes\n", None])
+def test_it_stops_when_its_config_breaks_or_goes(cli, live, tmp_path, clock, monkeypatch, text):
+    path = write_config(tmp_path)
+
+    def break_and_sleep(seconds):
+        if live.posts:
+            path.write_text(text) if text else path.unlink(missing_ok=True)
+        HandClock.sleep(clock, seconds)
+
+    monkeypatch.setattr(clock, "sleep", break_and_sleep)
+    ran = cli("post", stdin=samples(ONE, TWO))
+    assert (ran.status, live.texts, ran.err.count("Nothing is sent until")) == (1, [ONE], 1)
+
+
+def test_a_clock_that_jumps_back_and_forward_does_not_cut_its_pause(cli, live, clock, minutes, monkeypatch):
+    jumps = [86_400, -86_400]
+
+    def jump_and_sleep(seconds):
+        if live.posts and seconds > 0 and jumps:
+            clock.wall += jumps.pop()
+        HandClock.sleep(clock, seconds)
+
+    monkeypatch.setattr(clock, "sleep", jump_and_sleep)
+    cli("post", stdin=samples(ONE, TWO))
+    assert minutes == [0, 20]
+
+
+def test_the_bots_model_gives_the_copy_rule_unasked(cli, live, tmp_path, model_path):
+    verse = "And God said, Let there be light: and there was light."
+    assert verse in cli("post", "--dry-run", stdin=samples(verse, ONE)).out
+    write_config(tmp_path, model=str(model_path))
+    assert "copies the corpus" in cli("post", stdin=samples(verse, ONE)).err
+    assert live.texts == [ONE]

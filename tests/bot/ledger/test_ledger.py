@@ -1,9 +1,13 @@
 """The ledger's file: old ones open, bad ones are named, and a long one is as quick as a short one."""
 
 import json
+import resource
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -32,6 +36,59 @@ def test_a_format_1_ledger_opens_and_its_work_goes_on(cli, tmp_path, mastodon, m
         assert mastodon.texts == ["This one is waiting."]
         with pytest.raises(UsageError, match="repeats post 1"):
             stage.queue.add("Žluťoučký kůň was sent.")
+
+
+def test_the_upgrade_from_format_1_keeps_every_value_and_gives_the_layout_of_a_new_ledger(tmp_path):
+    def connect(name):
+        return closing(sqlite3.connect(tmp_path / name / "rhapsode.db"))
+
+    for name in ("old", "upgraded", "new"):
+        (tmp_path / name).mkdir()
+    for name in ("old", "upgraded"):
+        shutil.copy(FORMAT_1, tmp_path / name / "rhapsode.db")
+    with Ledger(tmp_path / "upgraded"), Ledger(tmp_path / "new"):
+        pass
+    with connect("old") as old, connect("upgraded") as upgraded, connect("new") as new:
+        for (table,) in old.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall():
+            columns = ", ".join(row[1] for row in old.execute(f"PRAGMA table_info({table})"))
+            query = f"SELECT {columns} FROM {table} ORDER BY 1, 2"
+            assert upgraded.execute(query).fetchall() == old.execute(query).fetchall()
+        for query in (
+            "SELECT name, sql FROM sqlite_schema ORDER BY 1",
+            "PRAGMA user_version",
+            "PRAGMA journal_mode",
+        ):
+            assert upgraded.execute(query).fetchall() == new.execute(query).fetchall()
+
+
+def test_the_upgrade_takes_in_what_a_killed_daemon_left_in_the_wal_file(cli, tmp_path):
+    (source := tmp_path / "source").mkdir()
+    with closing(sqlite3.connect(shutil.copy(FORMAT_1, source / "rhapsode.db"))) as db:
+        with db:
+            db.execute("UPDATE posts SET text = 'Only in the log.' WHERE id = 3")
+        for name in ("rhapsode.db", "rhapsode.db-wal"):
+            shutil.copy(source / name, tmp_path)
+    assert "Only in the log." in cli("queue", "list").out
+    assert not (tmp_path / "rhapsode.db-wal").exists()
+
+
+def test_a_ledger_is_not_upgraded_under_an_older_daemon(tmp_path):
+    with closing(sqlite3.connect(shutil.copy(FORMAT_1, tmp_path / "rhapsode.db"))) as daemon:
+        daemon.execute("SELECT * FROM posts").fetchall()
+        with pytest.raises(LedgerError, match="another program"):
+            Ledger(tmp_path, busy_timeout=0.05)
+        assert daemon.execute("PRAGMA user_version").fetchall() == [(1,)]
+
+
+def test_status_says_when_nothing_can_be_written(cli, tmp_path, monkeypatch):
+    script_models(monkeypatch)
+    (tmp_path / "model.h5").touch()
+    write_config(tmp_path)
+    assert cli("run", "--once").status == cli("status").status == 0
+    full = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (0, 0))
+    command = [sys.executable, "-m", "rhapsode", "status"]
+    ran = subprocess.run(command, cwd=tmp_path, preexec_fn=full, capture_output=True, text=True)
+    assert (ran.returncode, "Needs you: Nothing can be written" in ran.stdout) == (1, True), ran.stderr
 
 
 def scribble(data):
@@ -81,6 +138,7 @@ def test_a_post_takes_as_many_steps_of_sqlite_after_a_long_history(tmp_path, mas
     def steps(rows):
         (folder := tmp_path / str(rows)).mkdir()
         counted = []
+        mastodon.posts.clear()
         with Stage(folder) as stage:
             add_history(stage.ledger, rows)
             stage.ledger._db.set_progress_handler(lambda: counted.append(1), 1)

@@ -1,0 +1,35 @@
+"""What a bot would write its next post with. The daemon, the queue, the page and `compose` all ask here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rhapsode.sampling.options import SamplingOptions
+from rhapsode_bot.clock import moment
+from rhapsode_bot.config import BotConfig
+from rhapsode_bot.delivery.post_settings import PostSettings
+from rhapsode_bot.guards import Guards
+from rhapsode_bot.ledger import Ledger, posts, slots
+from rhapsode_bot.lengths import Limit
+
+
+@dataclass(frozen=True)
+class Recipe:
+    limits: list[Limit]  # For the bare text.
+    guards: Guards  # All but the copy check, which comes with the model.
+    options: SamplingOptions
+    prompt: str  # What the next post opens with; may be empty.
+    framed: Callable[[str], str]  # Adds the prefix and suffix.
+
+
+def recipe_of(ledger: Ledger, bot: BotConfig, limits: list[Limit]) -> Recipe:
+    """Asking does not use up the prompt's turn."""
+    settings = PostSettings.of(bot, ledger.path.parent)
+    guards = settings.guards(is_repeat=lambda text: posts.is_repeat(ledger, text))
+    return Recipe(limits, guards, bot.sampling, next_prompts(ledger, bot, 1)[0], settings.framed)
+
+
+def next_prompts(ledger: Ledger, bot: BotConfig, count: int) -> list[str]:
+    """One for each of so many posts. `slots.use_prompts` moves on."""
+    turn = slots.prompts_used(ledger, posts.owner_of(bot.name))
+    today = moment(ledger.clock.now()).astimezone(bot.schedule.zone)
+    return [bot.prompts.at(turn + ahead, today) for ahead in range(count)]
