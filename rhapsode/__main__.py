@@ -27,6 +27,7 @@ _COMMANDS = {
     "run": ("rhapsode_bot.commands.run:run", "Post on a schedule."),
     "status": ("rhapsode_bot.commands.status:status", "Say how the bots are doing."),
     "queue": ("rhapsode_bot.commands.queue:app", "List, add and review posts."),
+    "replies": ("rhapsode_bot.commands.replies:app", "See who asked for no replies, or undo that."),
     "web": ("rhapsode_bot.commands.web:web", "Try models and review posts in a browser."),
 }
 _CORPUS_COMMANDS = {

@@ -23,6 +23,8 @@ class BlueskyServer(Server):
         super().__init__()
         self.handle = "kjv.example.org"
         self.password = "blue-sky0-pass-w0rd"
+        self.marked_as_bot = True
+        self.home = self.url  # The server that the account's DID document names.
         self.logins = 0
         self.token_life = 7200  # In seconds. The client renews one that has under 15 minutes left.
         self.tokens = set()  # Clear it to end every login.
@@ -32,8 +34,11 @@ class BlueskyServer(Server):
     def credentials(self):
         return {"bluesky_handle": self.handle, "bluesky_password": self.password, "bluesky_server": self.url}
 
-    def mention(self, text, author="ann.example.org", *, bot=False, bio="", reply_to=None):
-        """Someone writes to the bot, under the root post `reply_to` if given. Returns their post's URI."""
+    def mention(self, text, author="ann.example.org", *, bot=False, bio="", reply_to=None, **changes):
+        """Someone writes to the bot, under the root post `reply_to` if given. Returns their post's URI.
+
+        With `reason="reply"` they do not name the bot. `changes` go into the notification.
+        """
         with self._lock:
             did = f"did:plc:{author.replace('.', '')}"
             uri, moment = f"at://{did}/app.bsky.feed.post/{self.new_id()}", self.now()
@@ -50,7 +55,8 @@ class BlueskyServer(Server):
             labels = [{"src": did, "uri": did, "val": "bot", "cts": iso(moment)}] if bot else []
             profile = {"did": did, "handle": author, "description": bio, "labels": labels}
             item = {"uri": uri, "cid": _CID, "author": profile, "record": record, "indexedAt": iso(moment)}
-            self.notifications.append(item | {"reason": "mention", "isRead": False})
+            self.notifications.append(item | {"reason": "mention", "isRead": False} | changes)
+            self.notifications.sort(key=lambda item: item["indexedAt"])
             return uri
 
     def store(self, text, time=None, **details):
@@ -70,6 +76,11 @@ class BlueskyServer(Server):
         method, params = request.path.rpartition(".")[2], request.params
         if method == "createSession":
             return self._log_in(params)
+        if method == "resolveHandle":
+            return self._resolve(params)
+        if request.path == f"/{DID}":  # As the directory of DIDs.
+            home = {"id": "#atproto_pds", "type": "AtprotoPersonalDataServer", "serviceEndpoint": self.home}
+            return Answer(body={"id": DID, "alsoKnownAs": [f"at://{self.handle}"], "service": [home]})
         if request.headers.get("authorization", "").removeprefix("Bearer ") not in self.tokens:
             return self.error(400, "Token has expired", "ExpiredToken")
         routes = {
@@ -79,7 +90,6 @@ class BlueskyServer(Server):
             "getRecord": self._get,
             "listRecords": self._list,
             "deleteRecord": self._delete,
-            "resolveHandle": self._resolve,
             "listNotifications": self._notifications,
         }
         return routes[method](params) if method in routes else self.error(501, "Method not implemented")
@@ -112,6 +122,9 @@ class BlueskyServer(Server):
         return Answer(body={"uri": post.id, "cid": _CID})
 
     def _get(self, params):
+        if params["collection"] == "app.bsky.actor.profile":
+            labels = {"labels": {"values": [{"val": "bot"}]}} if self.marked_as_bot else {}
+            return Answer(body={"uri": f"at://{DID}/app.bsky.actor.profile/self", "value": labels})
         for post in self.posts:
             if post.key == params["rkey"]:
                 return Answer(body=_record(post))
@@ -125,6 +138,8 @@ class BlueskyServer(Server):
         return Answer(body={})
 
     def _resolve(self, params):
+        if params["handle"] == self.handle:
+            return Answer(body={"did": DID})
         if params["handle"].endswith(".example.org"):
             return Answer(body={"did": f"did:plc:{params['handle'].replace('.', '')}"})
         return self.error(400, "Unable to resolve handle")

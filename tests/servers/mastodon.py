@@ -39,9 +39,9 @@ class MastodonServer(Server):
         return self.posts
 
     def mention(
-        self, text, author="ann@example.org", *, bot=False, bio="", visibility="public", reply_to=None
+        self, text, author="ann@example.org", *, bot=False, bio="", reply_to=None, filtered=False, **fields
     ):
-        """Someone writes to the bot. Returns the id of their post."""
+        """Someone writes to the bot. `fields` go into their post, whose id is returned."""
         with self._lock:
             number = self.new_id()
             self._parents[number] = reply_to
@@ -50,13 +50,14 @@ class MastodonServer(Server):
                 "id": number,
                 "created_at": iso(self.now()),
                 "in_reply_to_id": reply_to,
-                "visibility": visibility,
+                "visibility": "public",
                 "content": render(f"@{self.username} {text}"),
                 "account": account,
+                "mentions": [{"id": _ACCOUNT_ID}],
+                **fields,
             }
-            self.notifications.append(
-                {"id": self.new_id(), "type": "mention", "account": account, "status": status}
-            )
+            item = {"id": self.new_id(), "type": "mention", "account": account, "status": status}
+            self.notifications.append(item | ({"filtered": True} if filtered else {}))
             return number
 
     def error(self, status, words):
@@ -76,16 +77,23 @@ class MastodonServer(Server):
             case ["accounts", number, "statuses"] if number == _ACCOUNT_ID:
                 return self._page(request, self.posts, lambda post: post.id, self._status)
             case ["notifications"]:
-                return self._page(request, self.notifications, lambda item: item["id"], dict)
+                everything = request.params.get("include_filtered") == "true"
+                shown = [item for item in self.notifications if everything or not item.get("filtered")]
+                return self._page(request, shown, lambda item: item["id"], dict)
             case ["statuses"] if request.method == "POST":
                 return self._post(request)
-            case ["statuses", number] if request.method == "DELETE" and self.remove(number):
-                return Answer(body={"id": number})
+            case ["statuses", number]:
+                return self._one(request, number)
             case ["apps", "verify_credentials"]:
                 return Answer(body={"name": self.app, "scopes": self.scopes})
             case ["statuses", number, "context"]:
                 return Answer(body={"ancestors": self._ancestors(number), "descendants": []})
         return self.error(404, "Record not found")
+
+    def _one(self, request, number):
+        status = self._statuses().get(number)
+        found = self.remove(number) if request.method == "DELETE" else status
+        return Answer(body=status) if found else self.error(404, "Record not found")
 
     def _open_route(self, request):
         match request.path:
@@ -135,8 +143,12 @@ class MastodonServer(Server):
     def _ancestors(self, number):
         above = []
         while number := self._parents.get(number):
-            above.insert(0, {"id": number})
+            above.insert(0, self._statuses().get(number, {"id": number}))
         return above
+
+    def _statuses(self):
+        theirs = [item["status"] for item in self.notifications if "status" in item]
+        return {status["id"]: status for status in [*map(self._status, self.posts), *theirs]}
 
     def _account(self):
         return {

@@ -63,6 +63,8 @@ class XServer(Server):
             return self._failure(Fault.DUPLICATE)
         if len(re.sub(r"https?://\S+", "x" * 23, text)) > 280:
             return self.error(403, "You are not permitted to perform this action.")
+        if len(re.findall(r"\$[A-Za-z]+", text)) > 1:
+            return self.error(403, "Posts are limited to a maximum of one cashtag ($SYMBOL).")
         return Answer(201, {"data": _tweet(self.store(text))})
 
     def _timeline(self, params):

@@ -6,7 +6,9 @@ import re
 
 from rhapsode.errors import RhapsodeError
 from rhapsode_bot.bots.bot import Bot
+from rhapsode_bot.bots.distress import shows_distress
 from rhapsode_bot.bots.generate import generate_posts
+from rhapsode_bot.bots.stop_requests import may_mean_stop, says_start, says_stop
 from rhapsode_bot.clock import DAY, HOUR
 from rhapsode_bot.delivery.connection import Connection, Session
 from rhapsode_bot.ledger import LedgerError, mentions, posts, routes
@@ -19,25 +21,8 @@ _PROMPT = 300  # Characters of a mention that make the prompt.
 _ECHO = 4  # Words in a row.
 
 _WORD = re.compile(r"\w+")
-_STOP = re.compile(
-    r"""
-      (?: ^ | [.,;:!?\n] | \b(?: please | pls | plz | just | now | you | you\ to | ok | bot | said ) )
-      \W{0,9} stop\b
-    | \bstop\ (?: \w+ing | it | this | that | now | please )\b
-    | \b(?: unsubscribe | opt.?out | nobot | leave\ me\ alone | go\ away | shut\ up | no\ more\ replies )\b
-    | \b(?: do\ not | don.?t | never )\ (?: ever\ )?
-      (?: reply | answer | respond | mention | message | tag | ping )\b
-    | \b(?: p[řr]esta[ňn](?:te)? | nepi[šs](?:te)? | neodpov[íi]dej(?:te)? | nech(?:te)?\ m[ěe] )\b
-    """,
-    re.IGNORECASE | re.VERBOSE,
-)
 
 log = logging.getLogger(__name__)
-
-
-def says_stop(text: str) -> bool:
-    words = _words(text)
-    return bool(_STOP.search(text)) or (len(words) <= 3 and "stop" in words)
 
 
 def echoes(answer: str, mention: str) -> bool:
@@ -80,8 +65,9 @@ class Listener:
         return 0.0
 
     def _read(self, session: Session) -> None:
+        cursor = routes.state(self.ledger, self.connection.route).cursor
         try:
-            inbox = session.service.mentions(routes.state(self.ledger, self.connection.route).cursor)
+            inbox = session.service.mentions(cursor)
         except ServiceError as error:
             self.connection.note_read_error(error)
             self._next_uptime += self.connection.blocked_for()  # When a rate limit ends, the posts go first.
@@ -89,33 +75,61 @@ class Listener:
             routes.mentions_failed(self.ledger, self.connection.route, str(error), needs_owner=needs_owner)
             log.warning("%s: the mentions could not be read: %s", self.connection.label, error)
             return
-        # A stop comes first, so that it covers what its author wrote just before it.
-        for mention in sorted(inbox.mentions, key=lambda each: not says_stop(each.text)):
-            if not mentions.is_known(self.ledger, session.account.id, mention):
-                self._handle(session.account, mention)
+        account = session.account
+        new = [each for each in inbox.mentions if not mentions.is_known(self.ledger, account.id, each)]
+        # All are heard before any is answered, so that a stop covers what its author wrote just before it.
+        for mention in [each for each in new if not self._hear(account, each)]:
+            if not cursor:  # It came before replies were switched on.
+                mentions.record(self.ledger, account.id, mention, "ignored")
+            elif why := self._reason_to_ignore(account, mention) or self._answer(account, mention):
+                mentions.record(self.ledger, account.id, mention, "ignored")
+                log.info("%s: no answer to %s: %s", self.connection.label, mention.author, why)
         routes.mentions_read(self.ledger, self.connection.route, inbox.cursor)
 
-    def _handle(self, account: Account, mention: Mention) -> None:
+    def _hear(self, account: Account, mention: Mention) -> bool:
+        """Act on what the mention says about its author. Returns True if nothing is left to do with it."""
+        stopped = mentions.said_stop(self.ledger, account.id, mention.author_id)
         if says_stop(mention.text):
-            self._stop(account, mention)
-        elif why := self._reason_to_ignore(account, mention) or self._answer(account, mention):
-            mentions.record(self.ledger, account.id, mention, "ignored")
-            log.info("%s: no answer to %s: %s", self.connection.label, mention.author, why)
+            with self.ledger.transaction():
+                mentions.record(self.ledger, account.id, mention, "stop")
+                mentions.note_name(self.ledger, account.id, mention)
+                self._withdraw_answers(mention, "its reader said stop")
+            log.info("%s: %s said stop, and gets no more answers", self.connection.label, mention.author)
+            return True
+        if stopped and says_start(mention.text):
+            with self.ledger.transaction():
+                mentions.record(self.ledger, account.id, mention, "ignored")
+                mentions.allow(self.ledger, account.id, mention.author_id)
+            log.info("%s: %s said start, and may be answered again", self.connection.label, mention.author)
+            return True
+        if stopped:
+            mentions.note_name(self.ledger, account.id, mention)
+        now = self.ledger.clock.now()
+        if mention.time.timestamp() > now - DAY and shows_distress(
+            f"{mention.content_warning}\n{mention.text}"
+        ):
+            # What they write next is about the same thing, whatever its words.
+            with self.ledger.transaction():
+                mentions.keep_quiet(self.ledger, account.id, mention.author_id, now + DAY)
+                self._withdraw_answers(mention, "its reader is best left in peace")
+        return False
 
-    def _stop(self, account: Account, mention: Mention) -> None:
-        with self.ledger.transaction():
-            mentions.record(self.ledger, account.id, mention, "stop")
-            for entry in posts.unfinished(self.ledger):
-                if entry.reply and entry.reply.author_id == mention.author_id:
-                    posts.withdraw(self.ledger, entry.id, "dropped", "its reader said stop")
-        log.info("%s: %s said stop, and will never be answered again", self.connection.label, mention.author)
+    def _withdraw_answers(self, mention: Mention, why: str) -> None:
+        for entry in posts.unfinished(self.ledger):
+            if entry.reply and entry.reply.author_id == mention.author_id:
+                posts.withdraw(self.ledger, entry.id, "dropped", why)
 
     def _reason_to_ignore(self, account: Account, mention: Mention) -> str | None:
         now = self.ledger.clock.now()
         reasons = {
+            mention.unanswerable: bool(mention.unanswerable),
             "it is a bot": mention.is_bot or mention.author == account.name,
             "the profile says #nobot": mention.nobot,
             "they said stop": mentions.said_stop(self.ledger, account.id, mention.author_id),
+            "it may be a request to stop": may_mean_stop(mention.text),
+            "they wrote of grief, illness or distress": (
+                mentions.is_quiet(self.ledger, account.id, mention.author_id)
+            ),
             "the mention is over a day old": mention.time.timestamp() < now - DAY,
             f"this thread has had {PER_THREAD} answers": (
                 mentions.answers_in_thread(self.ledger, account.id, mention.thread) >= PER_THREAD
@@ -147,7 +161,7 @@ class Listener:
         with self.ledger.transaction():
             if not mentions.record(self.ledger, account.id, mention, "answered"):
                 return "another bot on this account has answered"
-            if self.bot.config.review:
+            if self.bot.config.reviews_replies:
                 post = posts.add(self.ledger, self.bot.owner, text, "candidate", reply=reply)
             else:
                 post = posts.enqueue(self.ledger, self.bot.owner, text, [service], reply)

@@ -96,7 +96,7 @@ def _prove_account(name: str, credentials: Credentials, bot: BotConfig, report: 
     service = services.connect(name, credentials, bot.timeout)
     account, limit = service.account(), service.limit()
     report.line(name, f"{account.name}, posts of up to {limit.size:,}")
-    for warning in account.warnings():
+    for warning in service.check(replies=bot.replies):
         report.line("warning", warning)
     return limit
 

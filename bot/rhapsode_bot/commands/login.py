@@ -38,12 +38,13 @@ def login(service: str, *, config: Path = CONFIG, bot: str | None = None) -> Non
         keys = services.provider(name).login(_ask, before, TIMEOUT)
         connected = services.connect(name, replace(before, values={**before.values, **keys}), TIMEOUT)
         account = connected.account()
+        warnings = connected.check(replies=any(each.replies for each in bots))
     except ServiceError as error:
         raise SetupError(f"The login failed, and nothing was saved: {error}") from None
-    write_assignments(before.path, keys)
+    write_assignments(before.path, {key: value for key, value in keys.items() if value or before.get(key)})
     say(f"Logged in as {account.name}. The keys are in {before.path}, which only you can read.")
     _show_rules(connected)
-    for warning in account.warnings():
+    for warning in warnings:
         say(f"Warning: {warning}")
     if overriding := [variable(key) for key in keys if os.environ.get(variable(key))]:
         say(f"Warning: the environment overrides the file. Unset {', '.join(overriding)}.")

@@ -20,12 +20,6 @@ Visibility = Literal["public", "unlisted", "private", "direct"]
 
 LOGIN = "`rhapsode login mastodon` (or x, or bluesky)"
 
-_NO_BOT_FLAG = 'the account is not marked as a bot. Tick "This is an automated account" in its profile.'
-_READ_ONLY = (
-    'the service says that these keys can only read. Give the app "Read and write" permission,'
-    " make the access token again, and log in with the new one."
-)
-
 
 class ServiceError(RhapsodeError):
     """Always one of the four kinds below. A call that only reads raises TryLater or NeedsOwner."""
@@ -62,13 +56,6 @@ class UnknownOutcome(ServiceError):
 class Account:
     id: str  # Such as "mastodon:example.org:1093". It outlives new tokens and a change of name.
     name: str  # Such as "@kjv@example.org", for people.
-    marked_as_bot: bool | None = None  # None where the service does not tell.
-    read_only: bool = False  # True only where the service says so before any post.
-
-    def warnings(self) -> list[str]:
-        """What its owner should mend before going live."""
-        found = {_NO_BOT_FLAG: self.marked_as_bot is False, _READ_ONLY: self.read_only}
-        return [warning for warning, holds in found.items() if holds]
 
 
 @dataclass(frozen=True)
@@ -111,6 +98,8 @@ class Mention:
     time: datetime
     target: str  # Opaque, and safe to store: the `Post.reply_to` of an answer.
     opening: str  # What the text of an answer must start with to reach the author alone; may be empty.
+    content_warning: str = ""
+    unanswerable: str = ""  # Why it must get no answer, if the service knows. A stop in it still counts.
 
 
 def without_names(text: str) -> str:
@@ -170,7 +159,13 @@ class Service(Protocol):
         """
 
     def mentions(self, cursor: str) -> Inbox:
-        """The mentions after `cursor`. An empty cursor gives none, and a cursor that stands for now."""
+        """The mentions after `cursor`, and perhaps some earlier ones. An empty cursor gives the latest."""
+
+    def check(self, *, replies: bool) -> list[str]:
+        """What the owner should mend before going live, a line each.
+
+        Raises NeedsOwner where the service says, before any post, that these keys cannot do the bot's work.
+        """
 
     def rules(self) -> list[str]:
         """What the owner of a bot must know here, a line each."""
@@ -188,6 +183,6 @@ class Provider:
 
     keys: tuple[str, ...]  # What it needs in credentials.py.
     connect: Callable[[Credentials, timedelta], Service]  # The time-out is of one request.
-    login: Callable[[Ask, Credentials, timedelta], dict[str, str]]  # Returns the values of `keys`.
+    login: Callable[[Ask, Credentials, timedelta], dict[str, str]]  # Returns what to save.
     dollars_a_post: float = 0.0
     dollars_with_link: float = 0.0

@@ -10,14 +10,12 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any, TypeVar
 
-from rhapsode.console import say
 from rhapsode_bot import lengths
 from rhapsode_bot.credentials import Credentials
 from rhapsode_bot.lengths import entities
 from rhapsode_bot.services import lookup as lookup
 from rhapsode_bot.services.base import (
     Account,
-    Ask,
     Inbox,
     Mention,
     NeedsOwner,
@@ -31,6 +29,7 @@ from rhapsode_bot.services.base import (
     says_nobot,
     without_names,
 )
+from rhapsode_bot.services.bluesky_login import USUAL_SERVER, login
 from rhapsode_bot.services.http.responses import Response, parse_time
 from rhapsode_bot.services.http.session import ServiceSession, server_address
 
@@ -41,7 +40,9 @@ _POSTS = "app.bsky.feed.post"
 _STALE_LOGIN = ("ExpiredToken", "InvalidToken")
 _CLOSED_ACCOUNT = ("AccountTakedown", "AccountDeactivated", "RepoTakendown", "RepoDeactivated")
 _TID_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
-_MENTION_PAGES = 3
+_MENTION_PAGES = 20
+_OVERLAP = timedelta(hours=1)
+_NO_BOT_LABEL = "the account is not marked as a bot. Turn on the automation label in its account settings."
 _LONG_AGO = "1970-01-01T00:00:00Z"
 
 log = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ class BlueskyService:
     can_reply = True
 
     def __init__(self, credentials: Credentials, timeout: timedelta) -> None:
-        server = server_address(credentials.get("bluesky_server") or "bsky.social", "bluesky_server")
+        server = server_address(credentials.get("bluesky_server") or USUAL_SERVER, "bluesky_server")
         post_path = "/xrpc/com.atproto.repo.createRecord"
         self._http = ServiceSession(self.name, server, timeout, post_path=post_path, special=_special)
         self._credentials = credentials
@@ -69,8 +70,16 @@ class BlueskyService:
     def limit(self) -> lengths.Limit:
         return lengths.BLUESKY
 
+    def check(self, *, replies: bool) -> list[str]:
+        self.account()
+        profile = {"repo": self._did, "collection": "app.bsky.actor.profile", "rkey": "self"}
+        marked = self._http.if_offered(
+            lambda: self._call(lambda api: api.com.atproto.repo.get_record(profile), _has_bot_label)
+        )
+        return [_NO_BOT_LABEL] if marked is False or self._error_is("RecordNotFound") else []
+
     def rules(self) -> list[str]:
-        return ["Every Bluesky post is public. Say in the profile that this is a bot, and who runs it."]
+        return ["Every Bluesky post is public. Give the account the bot label, and say who runs it."]
 
     def new_key(self) -> str:
         """A TID: 53 bits of microseconds and 10 random ones, in base 32."""
@@ -113,14 +122,22 @@ class BlueskyService:
         self._call(lambda api: api.com.atproto.repo.delete_record(record), dict)
 
     def mentions(self, cursor: str) -> Inbox:
-        since, found, further = parse_time(cursor or _LONG_AGO), list[Mention](), None
+        """A mention is listed by its author's clock, and may come behind newer ones, so readings overlap."""
+        since = parse_time(cursor or _LONG_AGO)
+        found: dict[str, Mention] = {}
+        further = None
         for _ in range(_MENTION_PAGES if cursor else 1):
-            page, oldest, further = self._call(partial(_list_mentions, further), _mention_page)
-            found += [mention for mention in page if mention.time > since]
-            if not further or oldest <= since:
+            page, oldest, further = self._call(partial(_list_mentions, further), self._mention_page)
+            found.update((mention.id, mention) for mention in page)
+            if not further or oldest <= since - _OVERLAP:
                 break
-        found.sort(key=lambda mention: mention.time)
-        return Inbox(tuple(found) if cursor else (), (found[-1].time if found else since).isoformat())
+        ordered = sorted(found.values(), key=lambda mention: mention.time)
+        return Inbox(tuple(ordered), max([since, *(mention.time for mention in ordered)]).isoformat())
+
+    def _mention_page(self, response: Any) -> tuple[list[Mention], datetime, str | None]:
+        items = response["notifications"]
+        oldest = parse_time(items[-1]["indexedAt"] if items else _LONG_AGO)
+        return [_mention(item) for item in items if _is_for(self._did, item)], oldest, response.get("cursor")
 
     def _own_pages(self) -> Iterator[list[OwnPost]]:
         further = None
@@ -245,6 +262,10 @@ def _receipt(record: Any) -> Receipt:
     return Receipt(record["uri"], f"https://bsky.app/profile/{did}/post/{key}")
 
 
+def _has_bot_label(profile: Any) -> bool:
+    return any(label["val"] == "bot" for label in (profile["value"].get("labels") or {}).get("values") or [])
+
+
 def _list_posts(did: str, cursor: str | None, api: Any) -> None:
     api.com.atproto.repo.list_records({"repo": did, "collection": _POSTS, "cursor": cursor})
 
@@ -262,10 +283,14 @@ def _list_mentions(cursor: str | None, api: Any) -> None:
     api.app.bsky.notification.list_notifications({"reasons": ["mention", "reply"], "cursor": cursor})
 
 
-def _mention_page(response: Any) -> tuple[list[Mention], datetime, str | None]:
-    items = response["notifications"]
-    oldest = parse_time(items[-1]["indexedAt"] if items else _LONG_AGO)
-    return [_mention(i) for i in items if i["reason"] in ("mention", "reply")], oldest, response.get("cursor")
+def _is_for(did: str, item: Any) -> bool:
+    """A reply is announced to the authors of several posts above it, but speaks only to its parent's."""
+    record = item["record"]
+    parent = ((record.get("reply") or {}).get("parent") or {}).get("uri", "")
+    named = any(each.get("did") == did for facet in record.get("facets") or [] for each in facet["features"])
+    return item["reason"] == "mention" or (
+        item["reason"] == "reply" and (named or parent.startswith(f"at://{did}/"))
+    )
 
 
 def _mention(item: Any) -> Mention:
@@ -286,10 +311,4 @@ def _mention(item: Any) -> Mention:
     )
 
 
-def _login(ask: Ask, credentials: Credentials, timeout: timedelta) -> dict[str, str]:
-    handle = ask("The bot's handle, such as name.bsky.social").lstrip("@")
-    say("Make an app password under Settings > Privacy and security, rather than give the main one.")
-    return {"bluesky_handle": handle, "bluesky_password": ask("App password", secret=True)}
-
-
-PROVIDER = Provider(_KEYS, BlueskyService, _login)
+PROVIDER = Provider(_KEYS, BlueskyService, login)

@@ -20,6 +20,7 @@ from rhapsode_bot.services.base import (
     Ask,
     Inbox,
     Mention,
+    NeedsOwner,
     OwnPost,
     Post,
     Provider,
@@ -39,7 +40,9 @@ _SCOPES = ["read:accounts", "read:statuses", "read:notifications", "write:status
 _APP = "Rhapsode"
 _PAGE = 40
 _FULL_PAGES = (20, _PAGE)  # The first is what a server that ignores `limit` gives.
-_MENTION_PAGES = 3
+_MENTION_PAGES = 25
+_MOST_THREADS = 100  # Each costs a request, of the 300 that a server allows in five minutes.
+_NO_BOT_FLAG = 'the account is not marked as a bot. Tick "This is an automated account" in its profile.'
 _ADVICE = "Most Mastodon servers want bots marked as such, and unlisted posts or few public ones."
 
 
@@ -64,12 +67,14 @@ class MastodonService:
         self._client = new_client(self._http)
         self._client.access_token = token  # The constructor would read a file of that name.
         self._account: Account | None = None
+        self._marked_as_bot = False
         self._limit: lengths.Limit | None = None
 
     def account(self) -> Account:
         def read(me: Any) -> Account:
+            self._marked_as_bot = bool(me.get("bot"))
             name = f"@{me.get('username') or me.get('acct') or me['id']}@{self._http.host}"
-            return Account(f"mastodon:{self._http.host}:{me['id']}", name, bool(me.get("bot")))
+            return Account(f"mastodon:{self._http.host}:{me['id']}", name)
 
         self._account = self._account or self._http.call(self._client.account_verify_credentials, read)
         return self._account
@@ -82,6 +87,18 @@ class MastodonService:
             or lengths.MASTODON
         )
         return self._limit
+
+    def check(self, *, replies: bool) -> list[str]:
+        self.account()
+        # Servers before Mastodon 4.3 do not list the scopes, but their form ticks all of them by default.
+        scopes = self._if_offered(self._client.app_verify_credentials, lambda app: set(app["scopes"]))
+        needed = ["read:statuses", *(["read:notifications"] if replies else []), "write:statuses"]
+        if scopes and (lacking := [scope for scope in needed if not {scope, scope.split(":")[0]} & scopes]):
+            raise NeedsOwner(
+                f"The token lacks {_listed(lacking)}. Tick {_listed(_SCOPES)} for the application under"
+                " Preferences > Development, and run `rhapsode login mastodon` with its new token."
+            )
+        return [] if self._marked_as_bot else [_NO_BOT_FLAG]
 
     def rules(self) -> list[str]:
         rules = self._if_offered(self._client.instance_rules, lambda rules: [rule["text"] for rule in rules])
@@ -105,6 +122,11 @@ class MastodonService:
             if post.reply_to and self._http.answered(404):
                 raise Refused("The post that this answers has been deleted.") from None
             raise
+        except NeedsOwner:
+            # GoToSocial's answer when that one post allows no reply. A closed account shows at the next post.
+            if post.reply_to and self._http.answered(403):
+                raise Refused(f"{self._http.host} answered 403: it does not allow this reply.") from None
+            raise
 
     def find(self, post: Post, key: str, attempted: datetime, known: Container[str] = ()) -> Receipt | None:
         return lookup.search(self._own_pages(), post.text, lambda: self._http.server_time(attempted), known)
@@ -116,29 +138,52 @@ class MastodonService:
 
     def delete(self, post_id: str) -> None:
         try:
-            self._http.call(partial(self._client.status_delete, post_id), _deleted)
+            self._http.call(partial(self._client.status_delete, post_id), _receipt)
         except TryLater:
-            # A proxy's 404, or that of a server without this call, is not in JSON.
-            if not (self._http.answered(404, 410) and self._http.response and self._http.response.words):
+            # A post that is gone gets 404, but so does any post on a server that cannot delete.
+            if not self._http.answered(404, 405, 410, 501):
                 raise
+            if self._exists(post_id):
+                raise Refused(
+                    f"{self._http.host} will not delete it for this app. Delete it by hand."
+                ) from None
 
     def mentions(self, cursor: str) -> Inbox:
-        fetch = partial(self._client.notifications, types=["mention"])
-        if not cursor:
-            ids = next(self._pages(fetch, lambda item: str(item["id"])), [])
-            return Inbox((), max(ids, key=_order, default="0"))
         fresh: dict[str, Mention | None] = {}
-        newer = partial(fetch, since_id=None if cursor == "0" else cursor)
-        for page in islice(self._pages(newer, self._notification), _MENTION_PAGES):
+        newer = partial(self._notifications, since_id=None if cursor in ("", "0") else cursor)
+        for page in islice(self._pages(newer, self._notification), _MENTION_PAGES if cursor else 1):
             # Some servers ignore `since_id`.
             fresh.update((number, mention) for number, mention in page if _order(number) > _order(cursor))
             if page[-1][0] not in fresh:
                 break
-        found = (fresh[number] for number in sorted(fresh, key=_order))
-        return Inbox(tuple(self._rooted(m) for m in found if m), max(fresh, key=_order, default=cursor))
+        found = list(filter(None, (fresh[number] for number in sorted(fresh, key=_order))))
+        if cursor:
+            flood = [replace(each, unanswerable="too many came at once") for each in found[:-_MOST_THREADS]]
+            found = [*flood, *map(self._placed, found[-_MOST_THREADS:])]
+        return Inbox(tuple(found), max(fresh, key=_order, default=cursor or "0"))
+
+    def _exists(self, post_id: str) -> bool:
+        try:
+            return bool(self._http.call(partial(self._client.status, post_id), _receipt))
+        except TryLater:
+            # A proxy's 404 is not in JSON.
+            if self._http.answered(404, 410) and self._http.response and self._http.response.words:
+                return False
+            raise
+
+    def _notifications(self, **paging: Any) -> None:
+        """Mastodon 4.3 filters a stranger's direct message, and the library has no way to ask for those."""
+        self._http.get(
+            f"{self._http.server}/api/v1/notifications",
+            params={"types[]": "mention", "include_filtered": "true", **paging},
+            headers={"Authorization": f"Bearer {self._client.access_token}", "User-Agent": _APP},
+        )
+
+    def _own_id(self) -> str:
+        return self.account().id.rpartition(":")[2]
 
     def _own_pages(self, app: str = "") -> Iterator[list[OwnPost]]:
-        own = partial(self._client.account_statuses, self.account().id.rpartition(":")[2])
+        own = partial(self._client.account_statuses, self._own_id())
         return (list(filter(None, page)) for page in self._pages(own, partial(_own_post, app)))
 
     def _pages(self, fetch: Callable[..., object], read: Callable[[Any], T]) -> Iterator[list[T]]:
@@ -161,18 +206,42 @@ class MastodonService:
 
     def _notification(self, item: Any) -> tuple[str, Mention | None]:
         # Old servers ignore `types`, and a deleted post leaves its notification behind.
-        is_mention = item.get("type") == "mention" and item.get("status")
-        return str(item["id"]), _mention(item["status"], self._http.host) if is_mention else None
+        if not (item.get("type") == "mention" and item.get("status")):
+            return str(item["id"]), None
+        mention = _mention(item["status"], self._http.host)
+        if item.get("filtered"):  # Among these are the accounts that moderators have limited.
+            mention = replace(mention, unanswerable="the server filtered it")
+        return str(item["id"]), mention
 
-    def _rooted(self, mention: Mention) -> Mention:
-        if mention.thread == mention.id:
+    def _placed(self, mention: Mention) -> Mention:
+        if mention.thread == mention.id or mention.unanswerable:
             return mention
         context = partial(self._client.status_context, mention.id)
-        above = self._if_offered(context, lambda found: [str(post["id"]) for post in found["ancestors"]])
-        return replace(mention, thread=above[0]) if above else mention
+        return self._if_offered(context, partial(_place, self._own_id(), mention)) or mention
 
     def _if_offered(self, action: Callable[[], object], read: Callable[[Any], T]) -> T | None:
         return self._http.if_offered(partial(self._http.call, action, read))
+
+
+def _listed(words: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
+
+
+def _place(own_id: str, mention: Mention, context: Any) -> Mention:
+    """The mention, with what the posts above it tell."""
+    above = context["ancestors"]
+    mention = replace(mention, thread=str(above[0]["id"])) if above else mention
+    # A reply names everyone whom its parent named, so a talk between two people carries the bot along.
+    parent = next((post for post in reversed(above) if _author(post) != mention.author_id), {})
+    if _author(parent) != own_id and any(
+        str(named["id"]) == own_id for named in parent.get("mentions") or []
+    ):
+        return replace(mention, unanswerable="it answers someone else")
+    return mention
+
+
+def _author(status: Any) -> str:
+    return str((status.get("account") or {}).get("id"))
 
 
 def _order(number: str) -> tuple[int, str]:
@@ -193,11 +262,6 @@ def _receipt(status: Any) -> Receipt:
     if not status["id"]:
         raise ValueError
     return Receipt(str(status["id"]), str(status.get("url") or status.get("uri") or ""))
-
-
-def _deleted(status: Any) -> None:
-    if not isinstance(status, dict):
-        raise TypeError
 
 
 def _own_post(app: str, status: Any) -> OwnPost | None:
@@ -230,11 +294,13 @@ def _mention(status: Any, host: str) -> Mention:
         time=parse_time(status["created_at"]),
         target=number,
         opening=f"@{author['acct']} ",
+        content_warning=status.get("spoiler_text") or "",
     )
 
 
 def _login(ask: Ask, credentials: Credentials, timeout: timedelta) -> dict[str, str]:
     server = server_address(ask("The bot's server, such as example.social"), "The server")
+    say(f"A token comes from Preferences > Development, with the scopes {_listed(_SCOPES)}.")
     token = ask("Paste an access token, or press Enter to log in with a browser", secret=True, optional=True)
     token = token or _authorise(ServiceSession("mastodon", server, timeout), ask)
     return {"mastodon_server": server, "mastodon_token": token}

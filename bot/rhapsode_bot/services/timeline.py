@@ -1,4 +1,4 @@
-"""An account's public posts, read as a stranger would read them: no login is asked for, or sent."""
+"""An account's public posts, read as a stranger would read them wherever the server allows that."""
 
 import re
 import time
@@ -7,12 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from rhapsode.console import say
 from rhapsode.errors import CorpusError, UsageError
 from rhapsode.text.markup import page_text, post_text
 from rhapsode.text.normalising import normalise
+from rhapsode_bot.credentials import read_credentials
 from rhapsode_bot.services.base import NeedsOwner, TryLater, says_nobot
 from rhapsode_bot.services.bluesky import new_transport
 from rhapsode_bot.services.http.session import ServiceSession, server_address
@@ -27,8 +29,12 @@ _MASTODON_HANDLE = re.compile(r"@?(?P<user>[\w.-]+)@(?P<host>[^@/\s]+)")
 _MASTODON_PROFILE = re.compile(r"(?P<host>(?:https?://)?[^@/\s]+)/(?:@|users/)(?P<user>[\w.-]+)/?")
 _BLUESKY = re.compile(r"(?:https://bsky\.app/profile/|@)?(?P<user>did:[\w.:%-]+|[\w-]+(?:\.[\w-]+)+)/?")
 _TIMEOUT = timedelta(seconds=30)
-_LONGEST_WAIT = timedelta(minutes=10)  # Mastodon's and Bluesky's limits both reset within five.
+_LONGEST_WAIT = timedelta(minutes=20)  # Mastodon's limit on paging resets within 15.
 _WAITS = 3
+
+
+class _LoginWantedError(CorpusError):
+    """The server shows nothing to a stranger."""
 
 
 @dataclass
@@ -46,10 +52,10 @@ class Timeline:
     page: Callable[[str], Page]  # from a cursor, or from "" for the newest
 
 
-def open_timeline(handle: str, server: str | None) -> Timeline:
+def open_timeline(handle: str, server: str | None, credentials: Path) -> Timeline:
     handle = handle.strip()
     if found := _MASTODON_HANDLE.fullmatch(handle) or _MASTODON_PROFILE.fullmatch(handle):
-        return _mastodon(found["user"], _new_session("mastodon", server or found["host"]))
+        return _mastodon(found["user"], _new_session("mastodon", server or found["host"]), credentials)
     if found := _BLUESKY.fullmatch(handle):
         return _bluesky(found["user"], _new_session("bluesky", server or "public.api.bsky.app"))
     raise UsageError(
@@ -68,14 +74,15 @@ def _ask(
         return http.call(action, read)
     except NeedsOwner:
         fault = "has moved, or shows no posts without a login"
-        raise CorpusError(f"{http.host} {fault}. Give your profile's address, or use your archive.") from None
+        advice = "Give your profile's address, run `rhapsode login` for that server, or use your archive."
+        raise _LoginWantedError(f"{http.host} {fault}. {advice}") from None
     except TryLater as error:
         if http.answered(400, 404, 410):
             raise CorpusError(f"{error} Check the handle, or give your profile's address.") from None
         wait = error.retry_at - datetime.now(UTC) if error.retry_at else None
         if wait is None or wait > _LONGEST_WAIT or not waits:
             raise
-    seconds = max(0.0, wait.total_seconds())
+    seconds = max(0.0, wait.total_seconds()) + 1  # A server's clock is known only to the second.
     say(f"Waiting {seconds:.0f} s for the rate limit of {http.host}.")
     time.sleep(seconds)
     return _ask(http, action, read, waits - 1)
@@ -91,20 +98,45 @@ def _record(number: str, moment: str, author: str, visibility: str, text: str) -
     return {"id": number, "created_at": moment, "author": author, "visibility": visibility, "text": text}
 
 
-def _mastodon(user: str, http: ServiceSession) -> Timeline:
+def _token_for(http: ServiceSession, path: Path) -> str:
+    """Empty unless the owner's token is for this very server."""
+    credentials = read_credentials(path)
+    server = credentials.get("mastodon_server")
+    is_same = server and server_address(server, "mastodon_server") == http.server
+    return credentials.get("mastodon_token") if is_same else ""
+
+
+def _mastodon(user: str, http: ServiceSession, credentials: Path) -> Timeline:
     client = new_client(http)
+
+    def log_in() -> bool:
+        if client.access_token or not (token := _token_for(http, credentials)):
+            return False
+        say(f"{http.host} shows nothing to a stranger, so your token is used.")
+        http.secrets.add(token)
+        client.access_token = token
+        return True
+
+    def ask(action: Callable[[], object], read: Callable[[Any], T]) -> T:
+        try:
+            return _ask(http, action, read)
+        except _LoginWantedError:
+            if not log_in():
+                raise
+        return _ask(http, action, read)
 
     def read_account(account: Any) -> tuple[str, str, str]:
         fields = (f"{entry['name']} {entry['value']}" for entry in account.get("fields") or ())
         profile = " ".join((account.get("note") or "", account.get("display_name") or "", *fields))
         return str(account["id"]), f"{account['username']}@{http.host}", page_text(profile, "The profile")
 
-    number, author, profile = _ask(http, partial(client.account_lookup, user), read_account)
+    number, author, profile = ask(partial(client.account_lookup, user), read_account)
     _check_consent(author, profile)
 
     def page(cursor: str) -> Page:
         fetch = partial(client.account_statuses, number, max_id=cursor or None, limit=40)
-        return _ask(http, fetch, partial(_mastodon_page, author))
+        found = ask(fetch, partial(_mastodon_page, author))
+        return page(cursor) if not (cursor or found.older) and log_in() else found
 
     return Timeline(author, page)
 

@@ -31,9 +31,18 @@ from rhapsode_bot.services.http.responses import Response, time_of
 from rhapsode_bot.services.http.session import ServiceSession, server_address
 
 _KEYS = ("consumer_key", "consumer_secret", "access_token", "access_token_secret")
-_HOST = "https://api.twitter.com"  # Fixed in tweepy.
+_HOST = "https://api.x.com"
+_OLD_HOST = "https://api.twitter.com"  # Fixed in tweepy, and part of the account ids that ledgers hold.
 _PAGE = 10  # Every post that is read is charged for.
-_ABOUT_THE_POST = re.compile("not permitted to perform|not allowed to create|too long|reply", re.IGNORECASE)
+_ABOUT_THE_ACCOUNT = re.compile(
+    r"^(forbidden)?$|\b(your account|this account|client|app|oauth\w*|suspended|locked|enrolled|access level"
+    r"|unsupported authentication|authenticating with|credits?|spend\w*|usage cap)\b",
+    re.IGNORECASE,
+)
+_READ_ONLY = (
+    'X says that these keys can only read. Give the app "Read and write" permission,'
+    " make the access token again, and run `rhapsode login x` with the new one."
+)
 
 
 class XService:
@@ -49,15 +58,14 @@ class XService:
         self._client = tweepy.Client(**keys, return_type=dict)
         self._client.session = self._http
         self._account: Account | None = None
+        self._read_only = False
 
     def account(self) -> Account:
         def read(me: Any) -> Account:
-            user, response = me["data"], self._http.response
-            return Account(
-                f"x:{self._http.host}:{user['id']}",
-                f"@{user.get('username') or user['id']}",
-                read_only=bool(response and response.read_only),
-            )
+            user = me["data"]
+            self._read_only = bool(self._http.response and self._http.response.read_only)
+            host = self._http.server.replace(_HOST, _OLD_HOST).partition("://")[2]
+            return Account(f"x:{host}:{user['id']}", f"@{user.get('username') or user['id']}")
 
         self._account = self._account or self._http.call(self._client.get_me, read)
         return self._account
@@ -65,11 +73,20 @@ class XService:
     def limit(self) -> lengths.Limit:
         return lengths.X
 
+    def check(self, *, replies: bool) -> list[str]:
+        self.account()
+        if self._read_only:
+            raise NeedsOwner(_READ_ONLY)
+        return []
+
     def rules(self) -> list[str]:
         return [
             "X wants every bot to carry the Automated label: Settings > Your account > Automation.",
+            "The profile must say who runs the bot.",
             f"X has no free tier: a post costs ${PROVIDER.dollars_a_post}, "
             f"or ${PROVIDER.dollars_with_link:.2f} with a link.",
+            f"Each start reads the account ($0.01) and its last {_PAGE} posts: "
+            "$0.001 each if the bot's account owns the app, else $0.005.",
         ]
 
     def new_key(self) -> str:
@@ -114,14 +131,17 @@ class XService:
 
 def _new_session(credentials: Credentials, timeout: timedelta) -> ServiceSession:
     server = server_address(credentials.get("x_server") or _HOST, "x_server")
-    return ServiceSession("x", server, timeout, post_path="/2/tweets", instead_of=_HOST, special=_special)
+    return ServiceSession("x", server, timeout, post_path="/2/tweets", instead_of=_OLD_HOST, special=_special)
 
 
 def _special(response: Response) -> type[ServiceError] | None:
-    """403 stands both for a fault of the post and for one of the account, and only its words tell which."""
+    """403 stands both for a fault of the post and for one of the account, and only its words tell which.
+
+    X keeps adding rules for posts, while the faults of an account are few, so those are the ones listed.
+    """
     if response.status == 403 and "duplicate" in response.words.lower():
         return Duplicate
-    return Refused if response.status == 403 and _ABOUT_THE_POST.search(response.words) else None
+    return Refused if response.status == 403 and not _ABOUT_THE_ACCOUNT.search(response.words) else None
 
 
 def _receipt(tweet: Any) -> Receipt:
@@ -176,7 +196,7 @@ def _authorise(http: ServiceSession, app: tuple[str, str], ask: Ask) -> tuple[st
     def exchange(step: str, *token: str, **extra: str) -> tuple[str, str]:
         http.secrets.update((*app, *token))
         grant: dict[str, str] = {}
-        post = partial(http.post, f"{_HOST}/oauth/{step}", auth=OAuth1(*app, *token, **extra))
+        post = partial(http.post, f"{http.server}/oauth/{step}", auth=OAuth1(*app, *token, **extra))
         return http.call(
             lambda: grant.update(parse_qsl(post().text)),
             lambda _: (grant["oauth_token"], grant["oauth_token_secret"]),

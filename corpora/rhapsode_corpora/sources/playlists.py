@@ -4,6 +4,8 @@ import logging
 import os
 import re
 import sqlite3
+import sys
+import webbrowser
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -45,7 +47,7 @@ _AGAIN = "What was fetched is saved; run the command again to go on."
 def collect(path: Path, chosen: Sequence[str]) -> None:
     if missing := [key for key in _KEYS if not os.environ.get(key)]:
         raise SetupError(
-            f"Set {', '.join(missing)} in the environment. docs/corpora.md says where to get them."
+            f"Set {', '.join(missing)} in the environment. docs/services.md says where to get them."
         )
     for library in ("spotipy", "lyricsgenius"):  # Their failures are reported below, in one line.
         logging.getLogger(library).setLevel(logging.CRITICAL)
@@ -71,15 +73,39 @@ def _spotify() -> Any:
         cache_handler=spotipy.CacheFileHandler(cache / "spotify-login.json"),
         requests_timeout=_TIMEOUT_SECONDS,
     )
+    try:
+        token = login.validate_token(login.cache_handler.get_cached_token())
+    except spotipy.SpotifyOauthError as error:
+        if error.error != "invalid_grant":
+            raise
+        say("The Spotify login has expired, as it does after six months.")
+        (cache / "spotify-login.json").unlink()
+        token = None
+    if not token:
+        _log_in(login)
     # A session of our own has no retries: spotipy's would sleep through a Retry-After of many hours.
     return spotipy.Spotify(
         auth_manager=login, requests_session=requests.Session(), requests_timeout=_TIMEOUT_SECONDS
     )
 
 
-def _add_tracks(database: sqlite3.Connection, chosen: Sequence[str]) -> None:
-    spotify = _spotify()
+def _log_in(login: Any) -> None:
+    say(f"Log in to Spotify at:\n{login.get_authorize_url()}")
     try:
+        webbrowser.get()
+    except webbrowser.Error:  # The browser is on another machine, so its redirect cannot reach us.
+        say("It ends at a page that does not load. Paste that page's address here:")
+        if not (address := sys.stdin.readline().strip()):
+            raise SetupError("Spotify needs a login. Run the command in a terminal.") from None
+        code = login.parse_response_code(address)
+    else:
+        code = login.get_auth_response()
+    login.get_access_token(code, as_dict=False, check_cache=False)
+
+
+def _add_tracks(database: sqlite3.Connection, chosen: Sequence[str]) -> None:
+    try:
+        spotify = _spotify()
         for playlist in _own_playlists(spotify, chosen):
             items = _items(spotify, spotify.playlist_items(playlist["id"], additional_types=("track",)))
             # Newer replies say "item" where older ones say "track".
@@ -96,7 +122,8 @@ def _add_tracks(database: sqlite3.Connection, chosen: Sequence[str]) -> None:
             "Spotify refused the login. Check the client's id, secret and redirect address."
         ) from None
     except spotipy.SpotifyException as error:
-        raise CorpusError(f"Spotify answered {error.http_status}. {_AGAIN}") from None
+        premium = "The app's owner needs Premium, and you must be one of the app's users."
+        raise CorpusError(f"Spotify answered {error.http_status}. {premium if error.http_status == 403 else _AGAIN}") from None
     except requests.RequestException:
         raise CorpusError(f"Spotify cannot be reached. {_AGAIN}") from None
 

@@ -1,15 +1,17 @@
 """The reply policy."""
 
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
 
 from bots import DAY, HOUR, stage_fixture  # noqa: F401
 from rhapsode_bot.bots.generate import model_at
-from rhapsode_bot.bots.replies import echoes, says_stop
+from rhapsode_bot.bots.replies import echoes
 from rhapsode_bot.clock import moment
 from rhapsode_bot.services.http import session
 from servers import Answer, Fault
+from servers.base import iso
 
 SOON = 200  # Seconds: a reading of the mentions, and the account's pause.
 
@@ -186,19 +188,154 @@ def test_a_model_that_only_echoes_says_nothing(listening, mastodon):
     assert answers(mastodon) == []
 
 
-@pytest.mark.parametrize(
-    "text",
-    ["STOP", "stop!", "please stop replying to me", "Could you stop?", "don’t reply", "přestaň", "#nobot"],
-)
-def test_ways_to_say_stop(text):
-    assert says_stop(text)
+@pytest.mark.parametrize("praise", ["I can't stop laughing at this bot", "please never stop posting"])
+def test_praise_opts_nobody_out(listening, mastodon, praise):
+    mastodon.mention(praise)
+    mastodon.mention("hello again")
+    listening.run(SOON)
+    assert len(answers(mastodon)) == 2
+
+
+def test_a_stop_that_may_be_a_joke_gets_no_answer_and_opts_nobody_out(listening, mastodon):
+    mastodon.mention("omg stop lol")
+    later = mastodon.mention("hello again")
+    listening.run(SOON)
+    assert [answer.reply_to for answer in answers(mastodon)] == [later]
+
+
+def test_start_undoes_its_authors_stop_and_the_last_word_counts(listening, mastodon):
+    for author, words in (("ann", ["stop", "start"]), ("bob", ["stop", "start", "stop"]), ("eve", ["stop"])):
+        for word in words:
+            mastodon.mention(word, author=author)
+    listening.run(SOON)
+    for author in ("ann", "bob", "eve"):
+        mastodon.mention("hello again", author=author)
+    listening.run(SOON)
+    assert [answer.text.split()[0] for answer in answers(mastodon)] == ["@ann"]
+
+
+def test_the_owner_sees_who_said_stop_and_can_undo_it(listening, mastodon, cli):
+    assert "Nobody" in cli("replies", "list").err
+    mastodon.mention("stop")
+    mastodon.mention("stop", author="bob@example.org")
+    listening.run(SOON)
+    assert [line.split()[0] for line in cli("replies", "list").out.splitlines()] == [
+        "@ann@example.org",
+        "@bob@example.org",
+    ]
+    assert "replies list" in cli("replies", "allow", "@eve@example.org").refusal()
+    assert cli("replies", "allow", "Ann@example.org").status == 0
+    assert "@ann" not in cli("replies", "list").out
+    # Switched off and on, the bot reads the old stop again.
+    listening.set_up(mastodon, every="30d").set_up(mastodon, every="30d", replies=True).run(SOON)
+    mastodon.mention("hello again")
+    mastodon.mention("hello again", author="bob@example.org")
+    listening.run(SOON)
+    assert [answer.text.split()[0] for answer in answers(mastodon)] == ["@ann@example.org"]
+
+
+def test_a_stop_that_was_stored_without_a_name_goes_by_its_id(listening, cli):
+    listening.ledger.change(
+        "INSERT INTO mentions VALUES ('mastodon:a.example:7', '1', '93', '1', 1e9, 'stop')"
+    )
+    assert cli("replies", "list").out.startswith("93 ")
+    assert cli("replies", "allow", "93").status == 0
+    assert cli("replies", "list").out == ""
+
+
+def test_a_filtered_message_is_heard_if_it_says_stop_and_never_answered(listening, mastodon):
+    mastodon.mention("stop", visibility="direct", filtered=True)
+    mastodon.mention("buy my pills", author="spam@example.org", visibility="direct", filtered=True)
+    listening.run(SOON)
+    mastodon.mention("hello again")
+    listening.run(SOON)
+    assert answers(mastodon) == []
+
+
+@pytest.mark.parametrize("name", ["mastodon", "bluesky"])
+def test_a_stop_from_before_the_bot_listened_holds(stage, request, name):
+    server = request.getfixturevalue(name)
+    server.mention("stop")
+    server.mention("hello from me", author="bob.example.org")
+    stage.set_up(server, replies=True, every="30d").run(SOON)
+    server.mention("hello again")
+    stage.run(SOON)
+    assert answers(server) == []
+
+
+def test_a_stop_is_heard_under_a_flood(listening, mastodon):
+    mastodon.mention("stop")
+    for _ in range(130):
+        mastodon.mention("beep", author="other@example.org", bot=True)
+    mastodon.mention("hello again")
+    listening.run(90)
+    assert answers(mastodon) == []
+
+
+@pytest.mark.parametrize("seconds_early", [5, 3 * HOUR])
+def test_a_stop_with_an_early_date_is_heard_on_bluesky(stage, bluesky, seconds_early):
+    stage.set_up(bluesky, replies=True, every="30d").run()
+    bluesky.mention("hello from me", author="bob.example.org")
+    stage.run(SOON)
+    bluesky.mention("stop", indexedAt=iso(bluesky.now() - timedelta(seconds=seconds_early)))
+    bluesky.mention("hello again")
+    stage.run(SOON)
+    assert len(answers(bluesky)) == 1
+
+
+def test_on_bluesky_people_who_talk_to_each_other_are_left_alone(stage, bluesky):
+    stage.set_up(bluesky, replies=True, every="30d").run()
+    to_the_bot = bluesky.mention("how true", reply_to=bluesky.posts[0].id, reason="reply")
+    bluesky.mention("oh stop it", author="bob.example.org", reply_to=to_the_bot, reason="reply")
+    bluesky.mention("lunch on Friday?", author="bob.example.org", reply_to=to_the_bot, reason="reply")
+    by_name = bluesky.mention("what say you?", author="bob.example.org", reply_to=to_the_bot)
+    stage.run(SOON)
+    assert [answer.reply_to for answer in answers(bluesky)] == [to_the_bot, by_name]
+
+
+def test_on_mastodon_a_name_that_is_only_carried_along_is_not_answered(listening, mastodon):
+    to_the_bot = mastodon.mention("how true", reply_to=mastodon.posts[0].id)
+    mastodon.mention("lunch on Friday?", author="bob@example.org", reply_to=to_the_bot)
+    elsewhere = mastodon.mention("nice day", author="eve@example.org", mentions=[], bot=True)
+    summons = mastodon.mention("what say you?", author="bob@example.org", reply_to=elsewhere)
+    listening.run(SOON)
+    assert [answer.reply_to for answer in answers(mastodon)] == [to_the_bot, summons]
 
 
 @pytest.mark.parametrize(
-    "text", ["when will the rain ever stop?", "I sat at the bus stop today", "unstoppable", ""]
+    ("text", "warning"), [("My mother died this morning.", ""), ("It was on Tuesday.", "death, family")]
 )
-def test_stop_in_passing_is_not_a_request(text):
-    assert not says_stop(text)
+def test_someone_in_grief_is_left_in_peace_for_a_day(listening, mastodon, text, warning):
+    mastodon.mention("are you there?")
+    mastodon.mention(text, spoiler_text=warning)
+    listening.run(SOON)
+    mastodon.mention("any words for me?")
+    listening.run(SOON)
+    assert answers(mastodon) == []
+    listening.clock.sleep(DAY)
+    mastodon.clock_ahead = timedelta(days=1)
+    mastodon.mention("good morning")
+    listening.run(SOON)
+    assert len(answers(mastodon)) == 1
+
+
+def test_review_of_replies_holds_the_answers_alone(stage, mastodon):
+    stage.set_up(mastodon, replies=True, every="30d", review="replies").run()
+    mastodon.mention("hello there")
+    stage.run(SOON)
+    assert (len(mastodon.posts), answers(mastodon)) == (1, [])
+    (waiting,) = stage.queue.waiting()
+    stage.queue.approve(waiting.id)
+    stage.run(SOON)
+    assert len(answers(mastodon)) == 1
+
+
+def test_one_forbidden_reply_does_not_pause_the_account(listening, mastodon):
+    mastodon.script(Answer(403, {"error": "Forbidden: you do not have permission to reply to this status"}))
+    mastodon.mention("hello there")
+    mastodon.mention("hello from me", author="bob@example.org")
+    listening.run(SOON)
+    assert listening.states() == ["sent", "refused", "sent"]
 
 
 @pytest.mark.parametrize(

@@ -88,19 +88,31 @@ def test_a_suffix_that_leaves_no_room_fails(cli, configure):
 def test_a_link_costs_more_and_risky_settings_are_pointed_out(cli, configure, mastodon, x, tmp_path):
     extra = 'suffix = "example.org"\nvisibility = "public"\ncontent_warning = "bot"\nreplies = true'
     configure(mastodon, x, extra=extra, every='cron = "0,30 * * * *"')
-    mastodon.marked_as_bot, x.access_level = False, "read"
+    mastodon.marked_as_bot = False
     (tmp_path / "credentials.py").chmod(0o644)
     ran = cli("check")
     assert ran.status == 0 and "$288" in ran.out
     for words in (
         "not marked as a bot",
-        "keys can only read",
         "one public post an hour",
         "On x anyone",
         "no replies on X",
         "chmod",
     ):
         assert words in ran.out
+
+
+def test_keys_that_cannot_do_what_the_bot_needs_fail(cli, configure, mastodon, x):
+    mastodon.scopes = ["profile", "read:statuses", "write:statuses"]
+    configure(mastodon)
+    assert cli("check").status == 0
+    configure(mastodon, extra="replies = true")
+    assert "lacks read:notifications." in cli("check").refusal()
+    mastodon.scopes = ["profile"]
+    assert "write:statuses" in cli("check").refusal()
+    x.access_level = "read"
+    configure(x)
+    assert "keys can only read" in cli("check").refusal()
 
 
 def test_with_no_config_it_names_init(cli):

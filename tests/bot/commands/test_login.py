@@ -7,7 +7,7 @@ import pytest
 
 from bots import write_config
 from rhapsode_bot.credentials import read_credentials
-from servers import Fault
+from servers import BlueskyServer, Fault
 
 
 @pytest.fixture
@@ -54,10 +54,34 @@ def test_x(cli, x, path, caplog, by_pin):
     assert "Warning" not in ran.err
 
 
-def test_keys_that_can_only_read_are_pointed_out(cli, x, path):
+@pytest.mark.parametrize(
+    ("scopes", "lacking"),
+    [
+        (["profile"], "read:statuses and write:statuses"),
+        (["read"], "write:statuses"),
+        (["write"], "read:statuses"),
+    ],
+)
+def test_a_token_without_the_scopes_is_refused(cli, mastodon, path, scopes, lacking):
+    mastodon.scopes = scopes
+    ran = cli("login", "mastodon", stdin=lines(mastodon.url, mastodon.token))
+    asked, *_, refusal = ran.err.splitlines()
+    assert "read:accounts, read:statuses, read:notifications and write:statuses" in asked
+    assert (ran.status, path.exists(), mastodon.attempts) == (1, False, [])
+    assert f"lacks {lacking}." in refusal
+
+
+@pytest.mark.parametrize("scopes", [["profile", "read:statuses", "write:statuses"], None])
+def test_a_token_that_can_post_or_whose_scopes_are_not_told_is_taken(cli, mastodon, scopes):
+    mastodon.scopes = scopes
+    assert cli("login", "mastodon", stdin=lines(mastodon.url, mastodon.token)).status == 0
+
+
+def test_keys_that_can_only_read_are_refused(cli, x, path):
     x.access_level = "read"
     path.write_text(f"x_server = {x.url!r}")
-    assert "keys can only read" in cli("login", "x", stdin=lines(*x.keys.values())).err
+    ran = cli("login", "x", stdin=lines(*x.keys.values()))
+    assert ran.status == 1 and "keys can only read" in ran.err
 
 
 @pytest.mark.parametrize(
@@ -75,10 +99,44 @@ def test_it_ends_with_the_step_that_is_left(cli, mastodon, tmp_path, post_to, st
     assert step in cli("login", "mastodon", stdin=lines(mastodon.url, mastodon.token)).err.splitlines()[-1]
 
 
-def test_bluesky(cli, bluesky, path):
+@pytest.mark.parametrize("marked", [False, True])
+def test_bluesky_warns_of_a_missing_bot_label(cli, bluesky, path, marked):
+    bluesky.marked_as_bot = marked
     path.write_text(f"bluesky_server = {bluesky.url!r}")
-    assert cli("login", "bluesky", stdin=lines(f"@{bluesky.handle}", bluesky.password)).status == 0
+    ran = cli("login", "bluesky", stdin=lines(f"@{bluesky.handle}", bluesky.password))
+    assert (ran.status, "not marked as a bot" in ran.err) == (0, not marked)
     assert read_credentials(path).values == bluesky.credentials
+
+
+@pytest.fixture
+def directory(monkeypatch):
+    """Bluesky's own server, which also stands for its directory of DIDs."""
+    with BlueskyServer() as server:
+        for name in ("bluesky.USUAL_SERVER", "bluesky_login.USUAL_SERVER", "bluesky_login._DIRECTORY"):
+            monkeypatch.setattr(f"rhapsode_bot.services.{name}", server.url)
+        yield server
+
+
+@pytest.mark.parametrize(
+    "before", ["", "bluesky_handle = 'old.example'\nbluesky_server = 'http://127.0.0.1:1'"]
+)
+def test_a_bluesky_accounts_server_is_found_from_its_handle(cli, bluesky, directory, path, before):
+    path.write_text(before)
+    directory.home = bluesky.url
+    ran = cli("login", "bluesky", stdin=lines(bluesky.handle, bluesky.password))
+    assert read_credentials(path).values == bluesky.credentials
+    assert (bluesky.logins, directory.logins) == (1, 0)
+    assert bluesky.host in ran.err
+
+
+def test_an_account_that_bluesky_hosts_logs_in_at_the_usual_server(cli, directory, path):
+    directory.home = "https://morel.us-east.host.bsky.network"
+    assert cli("login", "bluesky", stdin=lines(directory.handle, directory.password)).status == 0
+    assert "bluesky_server" not in read_credentials(path).values
+
+
+def test_a_handle_that_nobody_has_is_refused_before_the_password_is_asked_for(cli, directory):
+    assert "Check the handle" in cli("login", "bluesky", stdin=lines("nobody.example")).refusal()
 
 
 @pytest.mark.parametrize("answers", [("wrong-token",), ("", "wrong-code"), ("",)])
@@ -91,12 +149,12 @@ def test_a_failed_login_saves_nothing(cli, mastodon, path, answers):
 
 def test_a_server_that_is_down_is_asked_once(cli, mastodon):
     mastodon.down = Fault.UNAVAILABLE
-    assert "503" in cli("login", "mastodon", stdin=lines(mastodon.url, "")).refusal()
+    assert "503" in cli("login", "mastodon", stdin=lines(mastodon.url, "")).err.splitlines()[-1]
     assert len(mastodon.requests) == 1
 
 
 def test_rules_that_cannot_be_fetched_do_not_cost_the_login(cli, mastodon, path):
-    mastodon.script_reads(Fault.NONE, Fault.UNAVAILABLE)
+    mastodon.script_reads(Fault.NONE, Fault.NONE, Fault.UNAVAILABLE)
     ran = cli("login", "mastodon", stdin=lines(mastodon.url, mastodon.token))
     assert ran.status == 0 and "About page" in ran.err and path.exists()
 

@@ -83,3 +83,12 @@ def test_a_deletion_that_fails_says_so(server, tmp_path, fault, kind):
 def test_bluesky_will_not_call_another_accounts_post_deleted(bluesky, tmp_path):
     with pytest.raises(Refused):
         connect(bluesky, tmp_path).delete("at://did:plc:ann/app.bsky.feed.post/3kabc")
+
+
+@pytest.mark.parametrize("answer", [Answer(404, b""), Answer(404, {"error": "Not found"}), Answer(405, b"")])
+def test_a_post_that_the_server_cannot_delete_is_not_called_gone(mastodon, tmp_path, answer):
+    service = connect(mastodon, tmp_path)
+    receipt = send(service, Post("Amen."))
+    mastodon.script_reads(answer)
+    with pytest.raises(Refused, match="by hand"):
+        service.delete(receipt.id)

@@ -5,8 +5,10 @@ import socket
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
+from urllib.parse import urlsplit
 
 import pytest
+import requests
 
 from rhapsode.errors import SetupError
 from rhapsode_bot import services
@@ -293,3 +295,39 @@ def test_only_the_client_in_use_is_imported(mastodon, tmp_path):
     )
     ran = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert ran.stdout.strip() == "['mastodon']", ran.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "meaning"),
+    [
+        ("Posts are limited to a maximum of one cashtag ($SYMBOL).", Refused),
+        ("Crypto addresses are prohibited for the first 7 days after authentication.", Refused),
+        ("A rule that is new this year.", Refused),
+        ("Your account is temporarily locked.", NeedsOwner),
+        ("Your client app is not configured with the appropriate oauth1 app permissions.", NeedsOwner),
+        ("The user used for authentication is suspended", NeedsOwner),
+        ("Forbidden", NeedsOwner),
+    ],
+)
+def test_xs_403_is_about_the_post_unless_it_speaks_of_the_account(x, tmp_path, words, meaning):
+    service = connect(x, tmp_path)
+    x.down = x.error(403, words)
+    with pytest.raises(meaning):
+        send(service, AMEN)
+    with pytest.raises(NeedsOwner):
+        service.find(AMEN, "key", datetime.now(UTC))
+
+
+def test_x_is_asked_at_its_present_host_and_keeps_the_id_that_ledgers_hold(x, tmp_path, monkeypatch):
+    credentials = read_credentials(write_credentials(tmp_path, x))
+    del credentials.values["x_server"]
+    asked, request = [], requests.Session.request
+
+    def to_loopback(session, method, url, **options):
+        asked.append(url)
+        session.trust_env = False
+        return request(session, method, x.url + urlsplit(url).path, **options)
+
+    monkeypatch.setattr(requests.Session, "request", to_loopback)
+    account = services.connect("x", credentials, timedelta(seconds=30)).account()
+    assert (asked, account.id) == (["https://api.x.com/2/users/me"], "x:api.twitter.com:42")

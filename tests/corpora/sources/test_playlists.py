@@ -4,6 +4,7 @@ import json
 import sqlite3
 import sys
 import time
+import webbrowser
 from contextlib import closing
 
 import pytest
@@ -84,6 +85,31 @@ def test_playlists_fill_both_tables_and_resume(cli, music):
     ]
     with closing(sqlite3.connect("playlists.db")) as database:
         assert database.execute("SELECT * FROM lyric_table").fetchone()[1:] == (0.25, 4, 3, 3.5, 2, 2, 2, 1.5)
+
+
+def test_an_expired_login_is_made_again_without_a_browser(cli, music, monkeypatch, tmp_path):
+    saved = tmp_path / "spotify-login.json"
+    saved.write_text(json.dumps(json.loads(saved.read_text()) | {"expires_at": 0, "refresh_token": "old"}))
+    route = music.route
+    grants = {
+        "refresh_token": Answer(400, {"error": "invalid_grant"}),
+        "authorization_code": Answer(body={"access_token": "new", "expires_in": 3600}),
+    }
+    music.route = lambda asked: grants.get(asked.params.get("grant_type")) or route(asked)
+    monkeypatch.setattr(spotipy.SpotifyOAuth, "OAUTH_TOKEN_URL", f"{music.url}/token")
+
+    def no_browser():
+        raise webbrowser.Error
+
+    monkeypatch.setattr(webbrowser, "get", no_browser)
+    ran = cli("corpus", "playlist", stdin="http://127.0.0.1:8898/callback?code=abc\n")
+    assert ran.status == 0 and "https://accounts.spotify.com/authorize?" in ran.err
+    assert json.loads(saved.read_text())["access_token"] == "new"
+
+
+def test_a_forbidden_app_is_told_of_premium(cli, music):
+    music.down = Answer(403, {"error": {"status": 403, "message": "Forbidden"}})
+    assert "Premium" in cli("corpus", "playlist").refusal()
 
 
 def test_playlist_says_what_it_lacks(cli, music, monkeypatch):

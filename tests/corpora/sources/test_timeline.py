@@ -64,13 +64,12 @@ def fetch(request, cli, social):
     return lambda: cli("corpus", "timeline", request.param, "--server", social.url, "-o", "me.jsonl")
 
 
-def test_a_timeline_is_paged_and_then_only_topped_up(cli, social, fetch):
+def test_a_timeline_is_paged_and_then_brought_up_to_date(cli, social, fetch):
     social.add("One.", "Two.", "@ann Three. https://a.example", "Four.", "Five.")
     assert "5 new posts" in fetch().err
     social.add("Six.")
     social.requests.clear()
     assert "1 new post, 6 in all" in fetch().err
-    assert len(social.requests) == 2
     assert not any("authorization" in request.headers for request in social.requests)
     ran = cli("corpus", "text", "me.jsonl")
     assert learnt(ran) == ["One.", "Two.", "Three.", "Four.", "Five.", "Six."]
@@ -89,20 +88,46 @@ def test_boosts_and_warned_posts_are_never_written(social, fetch):
     assert "SECRET" not in Path("me.jsonl").read_text()
 
 
-def test_a_run_cut_short_is_completed_by_the_next(cli, social, fetch):
+def test_a_run_cut_short_changes_nothing(cli, social, fetch):
     social.add("One.", "Two.", "Three.", "Four.", "Five.")
     social.script_reads(Fault.NONE, Fault.NONE, Answer(503, {}))
     assert "503" in fetch().refusal()
     social.add("Six.")
-    assert "4 new posts, 6 in all" in fetch().err
-    assert "more" not in Path("me.jsonl").read_text()
+    assert not list(Path().glob("*me.jsonl*"))
+    assert "6 new posts, 6 in all" in fetch().err
+    whole = Path("me.jsonl").read_text()
+    social.script_reads(Fault.NONE, Fault.NONE, Answer(503, {}))
+    assert (fetch().status, Path("me.jsonl").read_text()) == (1, whole)
+
+
+def test_a_post_deleted_on_the_server_leaves_the_file(cli, social, fetch):
+    social.add("One.", "Two.", "Three.", "Four.", "Five.")
+    fetch()
+    del social.feed[-1], social.feed[0]
+    assert "2 removed, 3 in all" in fetch().err
+    assert learnt(cli("corpus", "text", "me.jsonl")) == ["Two.", "Three.", "Four."]
+    social.feed.clear()
+    assert "delete me.jsonl too" in fetch().refusal()
+    assert "Three." in Path("me.jsonl").read_text()
+
+
+@pytest.mark.parametrize("closed", [Answer(401, {}), Answer(200, [])])
+def test_the_owners_token_opens_a_closed_server_and_goes_to_no_other(cli, social, closed):
+    route = social.route
+    social.route = lambda r: closed if "statuses" in r.path and "authorization" not in r.headers else route(r)
+    social.add("One.")
+    for server, status in (("https://other.example", 1), (social.url, 0)):
+        assert not any("authorization" in request.headers for request in social.requests)
+        Path("credentials.py").write_text(f"mastodon_server = {server!r}\nmastodon_token = 'token-1'")
+        ran = cli("corpus", "timeline", f"{social.url}/@wren", "-o", "me.jsonl")
+        assert (ran.status, Path("me.jsonl").exists()) == (status, not status)
 
 
 def test_a_rate_limit_is_waited_out(social, fetch, monkeypatch):
     waits = []
     monkeypatch.setattr(time, "sleep", waits.append)
     social.add("One.")
-    social.script_reads(Fault.NONE, Answer(429, {}, {"Retry-After": "200"}))
+    social.script_reads(Fault.NONE, Answer(429, {}, {"Retry-After": "900"}))
     assert "1 new post," in fetch().err
     assert len(waits) == 1
 
@@ -123,7 +148,7 @@ def test_a_private_post_that_a_server_shows_by_mistake_is_left_out(cli, social):
     social.add("SECRET", status={"visibility": "private"})
     ran = cli("corpus", "timeline", f"{social.url}/@wren")
     assert "followers-only posts: 1" in ran.err
-    assert Path(ran.out.strip()).read_text() == ""
+    assert (ran.status, list(Path().glob("*.jsonl*"))) == (1, [])
 
 
 def test_blueskys_shortened_links_go_by_their_facets(cli, social):

@@ -178,7 +178,9 @@ class ServiceSession(requests.Session):
         return kind(f"The connection to {self.host} broke.")
 
     def _error(self, response: Response) -> ServiceError:
-        kind = self._special(response) or error_for_status(response, posting=self._posting)
+        kind = self._special(response)
+        if kind is None or (issubclass(kind, Refused) and not self._posting):
+            kind = error_for_status(response, posting=self._posting)
         words = self.clean(response.words)[:200].rstrip(".")
         message = f"{self.host} answered {response.status}{f' ({words})' if words else ''}."
         if kind is TryLater:
