@@ -57,7 +57,8 @@ _DISTRESS = """
     cant afford, burned down, burnt down, bombing, bombed, shelling, earthquake, evacuat*, went missing
     is missing, sebevra*, zabit se, se zabit, nechci zit, nemuzu dal, nemohu dal, nezvlad*, depres*, uzkost*
     smutn*, zoufal*, osamel*, brecim, placu, bojim se, mam strach, rozvod*, opustil*, vyhodili, 💔, 😢, 😭, 😞, 😔
-    😿, 🥀, 🕯, 🪦, ⚰
+    😿
+    🥀, 🕯, 🪦, ⚰
 """
 _APOSTROPHE = re.compile("['’`]")
 

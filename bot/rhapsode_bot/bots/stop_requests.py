@@ -52,7 +52,8 @@ _PLAIN = _any_of(f"""
     (?:dont|do not|never)(?: ever| you)? {_CONTACT}(?: (?:to |on |in )?(?:me|us|my|this|any)\\b.*)?
     no (?:more |further )?(?:bot )?{_REPLIES}(?: (?:to|from|for) .*)?, (?:get|stay|keep) out of my .*, nobots?
     (?:i )?(?:dont|do not|no longer) (?:want|wish|need) (?:\\w+ ){{0,3}}{_REPLIES}\\b.*
-    (?:i )?(?:dont|do not|no longer|never) (?:want|wish) (?:to hear from|(?:you|this bot|bots?) (?:to )?repl).*
+    (?:i )?(?:dont|do not|no longer|never) (?:want|wish) to hear from .*
+    i dont want (?:you|this bot|bots?) (?:to )?repl.*
     i (?:dont|do not) want you to {_CONTACT}.*, id (?:rather|prefer|prefer if) you (?:didnt|not) {_CONTACT}.*
     (?:mi |me )?(?:nepis|neodpovidej|neotravuj|neoznacuj|nereaguj|nezminuj)(?:te)?\\b.*
     (?:mi |me )?presta(?:n|nte|t) (?:\\w+ ){{0,3}}(?:odpovidat|psat|otravovat|reagovat|oznacovat).*
@@ -77,7 +78,9 @@ _START = re.compile(
     rf"|(?:start (?:replying|answering|talking)|reply|answer|talk)(?: to)?(?: me)? again"
     rf"|start (?:replying|answering)(?: to)?(?: me)?){_TAIL}"
 )
-_CLAUSE_END = re.compile(r"[.,;:!?\n()…—–]| - |\b(?:but|and(?= (?:please|stop|leave|do|dont|never|go)\b)|ale)\b")
+_CLAUSE_END = re.compile(
+    r"[.,;:!?\n()…—–]| - |\b(?:but|and(?= (?:you|please|stop|leave|do|dont|never|go)\b)|ale)\b"
+)
 _LONGEST = 2000  # Characters that are read. Some servers allow a post of any length.
 
 

@@ -16,6 +16,7 @@ from rhapsode_bot.config import DEMO, BotConfig, Config, load_config
 from rhapsode_bot.credentials import Credentials, read_credentials
 from rhapsode_bot.delivery.post_settings import PostSettings
 from rhapsode_bot.files.names import CONFIG
+from rhapsode_bot.guards import harm
 from rhapsode_bot.ledger import Ledger
 from rhapsode_bot.lengths import Limit, append_suffix
 from rhapsode_bot.lengths.entities import links
@@ -23,6 +24,7 @@ from rhapsode_bot.logs import explain, one_line
 from rhapsode_bot.services.base import LOGIN
 
 _SLOTS = 5
+_ENGLISH = ("the", "and", "you")  # A corpus with none of these gives the classifier nothing to judge.
 _HOURS_A_MONTH = 30 * 24
 
 
@@ -103,10 +105,21 @@ def _prove_account(name: str, credentials: Credentials, bot: BotConfig, report: 
 
 def _prove_model(bot: BotConfig, settings: PostSettings, limits: list[Limit], report: _Report) -> None:
     model = rhapsode.load(bot.model)
+    if any(map(model.fingerprints.knows_word, _ENGLISH)):
+        _fetch_classifier(report)
     text_limits, guards = settings.text_limits(limits), settings.guards()
     (text,) = compose(model, text_limits, guards, options=bot.sampling)
     report.line("model", str(bot.model))
     report.line("it writes", append_suffix(text, bot.suffix))
+
+
+def _fetch_classifier(report: _Report) -> None:
+    """A bot can post without it, so its absence is a warning."""
+    try:
+        if harm.unavailable():
+            harm.prepare()
+    except (RhapsodeError, OSError) as error:
+        report.line("warning", f"only word lists guard against hate and threats. {explain(error)}")
 
 
 def _mark(config: Config, bot: BotConfig) -> datetime | None:

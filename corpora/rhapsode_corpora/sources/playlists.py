@@ -123,7 +123,9 @@ def _add_tracks(database: sqlite3.Connection, chosen: Sequence[str]) -> None:
         ) from None
     except spotipy.SpotifyException as error:
         premium = "The app's owner needs Premium, and you must be one of the app's users."
-        raise CorpusError(f"Spotify answered {error.http_status}. {premium if error.http_status == 403 else _AGAIN}") from None
+        raise CorpusError(
+            f"Spotify answered {error.http_status}. {premium if error.http_status == 403 else _AGAIN}"
+        ) from None
     except requests.RequestException:
         raise CorpusError(f"Spotify cannot be reached. {_AGAIN}") from None
 

@@ -6,8 +6,11 @@ from datetime import UTC, datetime
 
 import pytest
 
+import rhapsode
+from fakes import scripted
 from rhapsode_bot.bots import marks
 from rhapsode_bot.config import load_config
+from rhapsode_bot.guards import harm
 from rhapsode_bot.ledger import Ledger
 from servers import Fault, write_credentials
 
@@ -35,7 +38,8 @@ def test_it_proves_everything_and_posts_nothing(cli, configure, mastodon, x, blu
     assert f"@kjv@{mastodon.host}" in ran.out and bluesky.handle in ran.out
     assert re.search(r"it writes +\S+ ", ran.out)
     assert "x: about $1.80 a month, for 120 posts" in ran.out
-    assert "warning" not in ran.out and "to go live" not in ran.out and "only log" not in ran.out
+    assert ran.out.count("warning") == 1 and "only word lists" in ran.out
+    assert "to go live" not in ran.out and "only log" not in ran.out
     assert [(moment - times(ran)[0]).total_seconds() / 3600 for moment in times(ran)] == [0, 6, 12, 18, 24]
     assert mastodon.attempts == x.attempts == bluesky.attempts == []
     assert not (tmp_path / "rhapsode.db").exists()
@@ -113,6 +117,15 @@ def test_keys_that_cannot_do_what_the_bot_needs_fail(cli, configure, mastodon, x
     x.access_level = "read"
     configure(x)
     assert "keys can only read" in cli("check").refusal()
+
+
+@pytest.mark.parametrize(("corpus", "fetches"), [("And the rain fell.", 1), ("Padal déšť na pole.", 0)])
+def test_the_classifier_is_fetched_for_an_english_bot(cli, configure, monkeypatch, corpus, fetches):
+    fetched = []
+    monkeypatch.setattr(harm, "prepare", lambda: fetched.append(True))
+    monkeypatch.setattr(rhapsode, "load", lambda _: scripted(lambda _, count: [corpus] * count, corpus))
+    configure()
+    assert ("only word lists" in cli("check").out, len(fetched)) == (False, fetches)
 
 
 def test_with_no_config_it_names_init(cli):
