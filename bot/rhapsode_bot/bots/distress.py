@@ -56,9 +56,14 @@ _DISTRESS = """
     custody, laid off, got fired, was fired, been fired, redundant, evict*, homeless, bankrupt*, cant pay
     cant afford, burned down, burnt down, bombing, bombed, shelling, earthquake, evacuat*, went missing
     is missing, sebevra*, zabit se, se zabit, nechci zit, nemuzu dal, nemohu dal, nezvlad*, depres*, uzkost*
-    smutn*, zoufal*, osamel*, brecim, placu, bojim se, mam strach, rozvod*, opustil*, vyhodili, 💔, 😢, 😭, 😞, 😔
-    😿
-    🥀, 🕯, 🪦, ⚰
+    smutn*, zoufal*, osamel*, brecim, placu, bojim se, mam strach, rozvod*, opustil*, vyhodili
+    💔, 😢, 😭, 😞, 😔, 😿, 🥀, 🕯, 🪦, ⚰
+"""
+# Bad news is often told with no word for it ("since Mum went"), but seldom without the person.
+_FAMILY = """
+    mum, mums, mom, moms, my mother*, dad, dads, my father*, my parents, grandm*, grandp*, grandad*, granny
+    my wife*, my husband*, my partner*, my son, my sons, our son, my daughter*, our daughter*, my baby
+    my brother*, my sister*, my best friend*, the vet, mamink*, mama, tata, tatin*, babick*, dedec*, manzel*
 """
 _APOSTROPHE = re.compile("['’`]")
 
@@ -69,4 +74,4 @@ def shows_distress(text: str) -> bool:
 
 @cache
 def _signs() -> WordList:
-    return WordList(re.split("[,\n]", _GRIEF + _ILLNESS + _DISTRESS))
+    return WordList(re.split("[,\n]", _GRIEF + _ILLNESS + _DISTRESS + _FAMILY))

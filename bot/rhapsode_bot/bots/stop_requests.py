@@ -46,6 +46,8 @@ _BARE = _any_of("""
     be quiet, go away, get lost, (?:fuck|piss|bugger|sod) off, presta(?:n|nte|t)(?: s tim)?, dost, mlc, ticho
 """)
 _PLAIN = _any_of(f"""
+    (?:i want|id like|make) (?:these|the|your|this) (?:{_REPLIES}|thing) (?:to )?stop, no bots
+    (?:cease|stop) all .*, (?:can|could) you not, nechci (?:\\w+ ){{0,4}}odpoved\\w+
     stop (?:posting|spamming), unsub(?:scribe)?(?: me)?(?: from .*)?, opt(?:ing)? ?(?:me )?out(?: of .*)?
     (?:remove|exclude|ignore|block) me(?: from .*)?, take me off .*
     leave (?:me|us|my \\w+) (?:alone|be|out).*

@@ -232,7 +232,7 @@ def _place(own_id: str, mention: Mention, context: Any) -> Mention:
     above = context["ancestors"]
     mention = replace(mention, thread=str(above[0]["id"])) if above else mention
     # A reply names everyone whom its parent named, so a talk between two people carries the bot along.
-    parent = next((post for post in reversed(above) if _author(post) != mention.author_id), {})
+    parent: Any = next((post for post in reversed(above) if _author(post) != mention.author_id), {})
     if _author(parent) != own_id and any(
         str(named["id"]) == own_id for named in parent.get("mentions") or []
     ):
