@@ -1,10 +1,13 @@
 """Builds archives as the services export them, from invented posts."""
 
+import hashlib
 import io
 import json
 import tarfile
 import textwrap
 import zipfile
+
+import libipld
 
 from rhapsode.text.normalising import DOCUMENT_BREAK
 
@@ -68,6 +71,49 @@ def outbox(*items):
     return json.dumps(
         {"@context": "https://www.w3.org/ns/activitystreams", "totalItems": 1, "orderedItems": items}
     )
+
+
+def car(records, deleted=()):
+    """A repository whose tree holds `records`, in a file that also carries the `deleted` ones."""
+
+    def address(block):
+        return b"\1q\x12 " + hashlib.sha256(libipld.encode_dag_cbor(block)).digest()
+
+    def section(data):
+        size = len(data)
+        return (bytes([size]) if size < 128 else bytes([size & 127 | 128, size >> 7])) + data
+
+    leaf = {"l": None, "e": [{"v": address(record), "t": None} for record in records[1:]]}
+    tree = {"l": address(leaf), "e": [{"v": address(records[0]), "t": None}]}
+    commit = {"did": "did:web:wren.example", "data": address(tree)}
+    blocks = [
+        address(block) + libipld.encode_dag_cbor(block) for block in (commit, tree, leaf, *records, *deleted)
+    ]
+    return b"".join(
+        map(section, [libipld.encode_dag_cbor({"roots": [address(commit)], "version": 1}), *blocks])
+    )
+
+
+def skeet(text, day=1, **more):
+    return {"$type": "app.bsky.feed.post", "text": text, "createdAt": f"2024-03-0{day}T10:00:00Z", **more}
+
+
+def epub(pages, more=""):
+    """The files of a book. `pages` are bodies by name, and `more` goes at the end of the package."""
+    items = "".join(
+        f'<item id="{name}" href="text/{name}%20.xhtml" media-type="application/xhtml+xml"/>'
+        for name in sorted(pages)
+    )
+    items = f"<manifest>{items}</manifest>"
+    spine = "".join(f'<itemref idref="{name}"/>' for name in pages)
+    return {
+        "mimetype": "application/epub+zip",
+        "META-INF/container.xml": '<container><rootfile full-path="a/b.opf"/></container>',
+        "a/b.opf": f'<package xmlns="o">{items}<spine>{spine}</spine>{more}</package>',
+    } | {
+        f"a/text/{name} .xhtml": f"<html><head><title/></head><body>{body}</body></html>"
+        for name, body in pages.items()
+    }
 
 
 SENTENCE = "The editor wishes to say at some length that nothing here was altered without good cause. "

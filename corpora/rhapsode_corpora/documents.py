@@ -30,6 +30,7 @@ class Unreadable(CorpusError):
     def __init__(self, name: str, fault: str, fix: str) -> None:
         super().__init__(f"{name} {fault}. {fix}")
         self.fault = fault
+        self.fix = fix
 
 
 @dataclass
@@ -45,8 +46,11 @@ class Tally:
     people: set[str] = field(default_factory=set)  # everyone whom a chat lists, even if silent
     warnings: list[str] = field(default_factory=list)
 
-    def skip(self, name: str, fault: str, size: int = 0) -> None:
-        self.skipped.setdefault(fault, []).append(name)
+    def skip(self, name: str, fault: str, size: int = 0, fix: str = "") -> None:
+        """`fix` is told only for a chat. For any other file it is plain from the fault."""
+        self.skipped.setdefault(f"{fault}. {fix}".rstrip(".") if "--speaker" in fix else fault, []).append(
+            name
+        )
         self.lost_size += size
 
     def note_damage(self, name: str, place: str, fault: str, size: int) -> None:

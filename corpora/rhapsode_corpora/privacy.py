@@ -22,10 +22,33 @@ _PRIVATE_NAMES = {
     CIRCLE: re.compile(r"twitter[-_ ]?circle"),
     "other people's posts": re.compile(r"^(?:likes?|bookmarks)(?:-part\d+)?\.js(?:on)?$"),
     "a bot's ledger": re.compile(r"^rhapsode\.db"),
-    "passwords or keys": re.compile(r"^credentials\.(?:py|json)|^id_(?:rsa|ecdsa|ed25519)|\.pem$"),
+    "passwords or keys": re.compile(
+        r"^credentials\.(?:py|json)|^id_(?:rsa|ecdsa|ed25519)|\.pem$|^passwords?\.\w+$"
+    ),
     "mail": re.compile(r"\.(?:mbox|eml)$"),
 }
+_PRIVATE_OPENINGS = {
+    "passwords or keys": re.compile(
+        r"(?:.*\n){0,8}? *(?:-{4,5} ?BEGIN [A-Z\d ]*(?:KEY|CERTIFICATE|PGP MESSAGE)|PuTTY-User-Key-File"
+        r"|AGE-SECRET-KEY-|(?:ssh|ecdsa)-\S+ AAAA|machine \S+\s+login \S+\s+password )"
+    ),
+    # An mbox's own first line, or a block of headers with one that only a mail program writes.
+    "mail": re.compile(
+        r"From \S+ +\w{3} \w{3} +\d\d? \d\d:\d\d|(?:\d+ *\n)?(?:(?:[\w-]+:|[ \t]).*\n)*?"
+        r"(?i:Message-ID|MIME-Version|Return-Path|Delivered-To|X-Mozilla-Status|Received(?=: (?:from|by) )"
+        r"|From(?=: .{0,200}\w@\w.{0,200}\n[\w-]+:)):"
+    ),
+    "contacts": re.compile(r"BEGIN:VCARD"),
+}
+# A setting such as "api_key = …", a short note such as "bank: wren / hunter2", or an address with a login.
+_CREDENTIAL_LINE = re.compile(
+    r"(?i:[\w .\"'-]{0,40}(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key|pin)\w{0,9})[\"']? ?[:=] ?\S{4,}"
+    r"|(?:\S++\s++){0,4}(?=\S*[A-Za-z][\W_]?\d)(?![#@]|\S*/)\S{6,}(?<![.,?…\])\"”])"
+    r"|\w+://[^\s:]+:[^\s@]+@\S+"
+)
+_LOGIN_COLUMNS = {"password", "loginpassword", "passwd", "clientsecret", "privatekey"}
 _POSTS = re.compile(r"outbox\.json|tweets\.csv|tweets?(?:-part\d+)?\.js")
+_MONTH_OF_TWEETS = re.compile(r"\d{4}_\d\d\.js")  # Until 2018, in data/js/tweets.
 # The folders that come with an archive, of today's layout and of X's two older ones.
 _ARCHIVE_FOLDERS = re.compile(r"assets|media_attachments|\w+_media|css|js|lib|img")
 _ARCHIVE_PAGES = ("your archive.html", "index.html")
@@ -38,6 +61,7 @@ _VISIBILITIES = {
     "followers": FOLLOWERS_ONLY,
 }
 _PUBLIC = ("public", "unlisted", "home")
+VISIBILITY_WORDS = (*_PUBLIC, *_VISIBILITIES)
 _AUDIENCES = ("privacy", "audience", "scope", "type")  # Unlike `visibility`, these have other uses too.
 _FLAGS = {
     DELETED: ("deletedat", "deleted", "isdeleted"),
@@ -51,6 +75,11 @@ _REASONS = {column: reason for reason, names in _FLAGS.items() for column in nam
 _UNSET = ("", "0", "false", "f", "no", "n", "none", "null", "nan", "{}", "[]")
 
 
+class Private(Unreadable):
+    def __init__(self, name: str, what: str) -> None:
+        super().__init__(name, f"holds {what}, never learnt", "Give another file, or a whole archive.")
+
+
 def private_content(name: str) -> str | None:
     """What a file, a sheet or a table of this name holds, if that is never read."""
     return next((what for what, pattern in _PRIVATE_NAMES.items() if pattern.search(name.lower())), None)
@@ -59,18 +88,36 @@ def private_content(name: str) -> str | None:
 def check_names(file: File, names: Iterable[str]) -> None:
     """`names` are the file's own, and those of the folders it was found in."""
     if what := next(filter(None, map(private_content, names)), None):
-        raise Unreadable(str(file), f"holds {what}, never learnt", "Give another file, or a whole archive.")
+        raise Private(str(file), what)
+
+
+def check_opening(file: File) -> None:
+    """Key files, lists of passwords and mailboxes, whatever they are called."""
+    opening = file.opening.replace("\r\n", "\n").replace("\r", "\n")
+    for what, pattern in _PRIVATE_OPENINGS.items():
+        if pattern.match(opening):
+            raise Private(str(file), what)
+
+
+def check_columns(name: str, keys: Iterable[str]) -> None:
+    if not _LOGIN_COLUMNS.isdisjoint(keys):
+        raise Private(name, "passwords or keys")
 
 
 def check_plain_text(file: File, text: str) -> None:
-    """Refuses raw archive data in a text file, since it may hold private posts."""
+    """Refuses raw archive data in a text file, since it may hold private posts, and a list of passwords."""
+    lines = [line.strip() for line in text[:10_000].splitlines() if line.strip()]
+    credentials = sum(len(line) < 500 and bool(_CREDENTIAL_LINE.fullmatch(line)) for line in lines)
+    sentences = sum(line.count(" ") > 4 or line.endswith((".", "?", ",")) for line in lines)
+    if credentials > sentences and 4 * credentials >= len(lines):
+        raise Private(str(file), "passwords or keys")
     if any(script in text for script in _SCRIPTS) or _RAW_POSTS.search(text):
         fault = "holds raw archive data, in which private posts cannot be told from public ones"
         raise Unreadable(str(file), fault, "Give the archive as it was downloaded.")
 
 
 def holds_tweets(file: File) -> bool:
-    return file.opening.startswith(("window.YTD.tweets.", "window.YTD.tweet."))
+    return file.opening.startswith(("window.YTD.tweets.", "window.YTD.tweet.", "Grailbird.data.tweets_"))
 
 
 def archive_parts(files: list[File]) -> Callable[[File], bool]:
@@ -78,7 +125,13 @@ def archive_parts(files: list[File]) -> Callable[[File], bool]:
     folders: defaultdict[PurePath, list[str]] = defaultdict(list)
     for file in files:
         folders[file.path.parent].append(file.name)
-    roots, x_data = set(), set()
+    by_month = {
+        folder.parents[2]
+        for folder, names in folders.items()
+        if folder.match("data/js/tweets") and any(map(_MONTH_OF_TWEETS.fullmatch, names))
+    }
+    roots = set(by_month)
+    x_data = {root / "data/js" for root in by_month}
     for folder, names in folders.items():
         if any(map(_POSTS.fullmatch, names)):
             roots.add(folder)
@@ -89,7 +142,9 @@ def archive_parts(files: list[File]) -> Callable[[File], bool]:
                 x_data.add(folder)
 
     def is_part(file: File) -> bool:
-        if _POSTS.fullmatch(file.name):
+        if file.name == "tweets.csv" and file.path.parent in by_month:
+            return True  # The same posts again, without the mark of a protected account.
+        if _POSTS.fullmatch(file.name) or _MONTH_OF_TWEETS.fullmatch(file.name):
             return False
         is_page_or_script = file.name in (*_ARCHIVE_PAGES, "actor.json") or file.suffix == ".js"
         if file.path.parent in roots and is_page_or_script:

@@ -16,7 +16,7 @@ from rhapsode_corpora.files.decoding import TERMINAL_CODE
 from rhapsode_corpora.files.file import printable
 from rhapsode_corpora.files.walking import in_folder, on_disk
 from rhapsode_corpora.options import ReadOptions
-from rhapsode_corpora.readers.chats import speakers
+from rhapsode_corpora.readers import speakers
 from rhapsode_corpora.readers.detect import Reader
 from rhapsode_corpora.sources import builtin
 
@@ -74,8 +74,8 @@ def _read_source(
     if chat and reader.options.speaker is None:
         if not count:
             raise CorpusError(f"{name} is a private chat. {speakers.advice(chat)}")
-        tally.skip(f"a private chat in {name}", f"has no --speaker. {speakers.advice(chat)}")
-        tally.lost_size += sum(len(message.text) for message in chat)
+        size = sum(len(message.text) for message in chat)
+        tally.skip(f"a chat in {name}", "is private", size, speakers.advice(chat))
     elif chat:
         messages += chat
         return

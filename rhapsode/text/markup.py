@@ -53,15 +53,20 @@ def page_text(html: str, name: str) -> str:
     return _text(_SELF_CLOSED.sub(r"<\1\2></\1>", html), name, None, keeps_lines=False)
 
 
-def _text(html: str, name: str, stand_ins: _StandIns | None, *, keeps_lines: bool) -> str:
+def parsed(html: str, name: str) -> LexborHTMLParser:
+    """May raise `TooDeep`."""
     depth = 0
     for tag in _NESTS.finditer(html) if len(html) > 2000 else ():  # The parser takes quadratic time on these.
         depth = max(0, depth + (-1 if tag[1] else 1))
         if depth > _DEPTH:
             raise TooDeep(name)
+    return LexborHTMLParser(html)
+
+
+def _text(html: str, name: str, stand_ins: _StandIns | None, *, keeps_lines: bool) -> str:
     parts: list[str] = []
     try:
-        if body := LexborHTMLParser(html).body:
+        if body := parsed(html, name).body:
             _gather(body, parts, stand_ins, keeps_lines)
     except RecursionError:
         raise TooDeep(name) from None

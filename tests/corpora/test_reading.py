@@ -82,6 +82,17 @@ def test_zefania_layout(corpus, language, heading):
     assert learnt(ran) == [f"{heading}: 1. Wren\n\n(1)\n1. In the morning.\n(2)\n1. At night."]
 
 
+def test_a_space_inside_a_tag_does_not_part_a_word_from_its_comma(corpus):
+    bible = ZEFANIA.format("ENG").replace("At<BR/>night.", "It <STYLE>was </STYLE>, then <NOTE>a</NOTE>.")
+    assert learnt(corpus("text", {"a.xml": bible}))[0].endswith("1. It was, then.")
+
+
+@pytest.mark.parametrize("form", ["<|startoftext|>{}<|endoftext|>\n", "{}\n<|endoftext|>\n"])
+def test_gpt_2s_delimiters_part_documents(corpus, form):
+    texts = ["Tea.\nHot.", "Toast."]
+    assert learnt(corpus("text", {"a.txt": "".join(map(form.format, texts))})) == texts
+
+
 @pytest.mark.parametrize("name", ["kjv", "kralicka"])
 def test_the_real_bibles_come_out_as_the_benchmark_has_them(shared, name):
     (text,) = read([shared / f"data/bible/{name}.zip"]).texts

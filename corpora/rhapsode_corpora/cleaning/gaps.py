@@ -8,7 +8,7 @@ import re
 import regex
 
 from rhapsode.text import secrets
-from rhapsode.text.contacts import MENTION
+from rhapsode.text.contacts import LINK, MENTION
 from rhapsode.text.normalising import normalise
 
 # In rising order of how surely the sentence needs what stood there.
@@ -34,11 +34,12 @@ _POINTS = (
     rf"(?:{_CREDITS}|ht|by|from|source|src|link|photo|credit|details|(?:read |see )?more(?: here| at)?"
     r"|new (?:blog ?)?post)"
 )
-_BRACKETED = re.compile(rf" ?[(\[<] ?(?:{_POINTS}:? ?)?{_GAPS} ?[)\]>]", re.IGNORECASE)
-_POINTER = re.compile(
+_POINTER_CHARS = 20
+_BRACKETED = regex.compile(rf" ?[(\[<] ?(?:{_POINTS}:? ?)?{_GAPS} ?[)\]>]", regex.IGNORECASE)
+_POINTER = regex.compile(
     rf"(?<!\S)(?:(?:^|(?<=[^\w\s,'’] )|(?=(?-i:[A-Z][a-z]+ [a-z ]{{2,20}}:))){_POINTS}|/?(?:{_CREDITS}))"
     rf":? ?{_GAPS}\.?(?=(?: /?(?:{_CREDITS}):? {_GAPS})?{_TAGS})",
-    re.IGNORECASE,
+    regex.IGNORECASE,
 )
 _SENTENCE = regex.compile(
     r".+?(?:(?:(?<!\b(?:\p{Lu}|Mrs?|Ms|Dr|St|vs|e\.g|i\.e))\.|[!?…])[.!?…]*+[\"”’)]*+(?: |$)|[。！？]|$)"
@@ -47,17 +48,21 @@ _SENTENCE = regex.compile(
 _RUN = regex.compile(rf"(?P<lead>(?:[,:;]|[-=]{{1,3}}>|[–—→]|(?<!\S)[-|/~•·»>]{{1,3}}| ){{0,8}}){_GAPS}")
 _CLOSES_A_CLAUSE = re.compile(r"[.,;:!?…)](?![()DP])")
 _GOES_ON = regex.compile(r"['’]s\b|[\w/-]| [\p{Ll}\p{Lo}&+]")
-# No sentence ends on one of these: English words, then the commonest of five other languages.
+# No sentence ends on one of these: English words, then the commonest of a few other languages.
+# It is matched backwards from the end.
 _NEEDS_MORE = regex.compile(
     r"(?:(?<![\w'’#-])(?:a|an|the|and|or|but|of|to|at|in|on|by|for|from|with|w/|via|into|about|like|than|as|is"
-    r"|are|my|our|your|see|visit|try|check out|na|ve?|od|pro|und|mit|von|auf|bei|unter|et|avec|sur|de|en|con"
-    r"|por|para|em|com|di|su)|[&+=@(\"“])\Z",
+    r"|are|was|my|our|your|see|visit|try|check out|love|hate|miss|meet|met|follow|ask|tell|told|thank|dear"
+    r"|na|ve?|od|pro|und|mit|von|auf|bei|unter|et|avec|sur|de|en|con|por"
+    r"|para|em|com|di|su)|[&+=@(\"“])\Z",
     regex.IGNORECASE | regex.REVERSE,
 )
 
 
 def with_gaps(text: str) -> str:
     """Puts a gap in place of each link, mention and secret."""
+    if "://" in text:  # Taken out first, a link's digits and dots do not set every finder of secrets going.
+        text = LINK.sub(GAP, text)
     spans = [
         (start, end, GAP if kind is secrets.Kind.LINK else HOLE) for start, end, kind in secrets.find(text)
     ]
@@ -80,17 +85,23 @@ def closed(text: str) -> str:
 
 
 def _closed_line(line: str) -> str:
-    line = _POINTER.sub("", _BRACKETED.sub("", _ADDRESSEES.sub("", line.strip())))
-    kept = "".join(map(_closed_sentence, _SENTENCE.findall(line))).strip()
-    return kept and kept + "\n"
+    line = _ADDRESSEES.sub("", line.strip())
+    if first := _HAS_GAP.search(line):
+        start = max(0, first.start() - _POINTER_CHARS)  # The words before that need no search.
+        line = _POINTER.sub("", _BRACKETED.sub("", line, pos=start), pos=start)
+        line = "".join(map(_closed_sentence, _SENTENCE.findall(line))).strip()
+    return line and line + "\n"
 
 
 def _closed_sentence(sentence: str) -> str:
     if HOLE in sentence:
         return ""
+    first = _HAS_GAP.search(sentence)
+    if not first:
+        return sentence
     parts = []
     done = 0
-    for run in _RUN.finditer(sentence):
+    for run in _RUN.finditer(sentence, max(0, first.start() - _POINTER_CHARS)):
         before = sentence[done : run.start()]
         joint = _joint(before, run["lead"], run[0], sentence[run.end() : run.end() + 3])
         if joint is None:
@@ -98,20 +109,23 @@ def _closed_sentence(sentence: str) -> str:
         parts += [before, joint]
         done = run.end()
     whole = "".join(parts) + sentence[done:]
-    return whole.lstrip(" .,;:!?-–—|") if done and not parts[0] else whole
+    return whole.lstrip(" .,;:!?-–—|") if not parts[0] else whole
 
 
 def _joint(before: str, lead: str, run: str, after: str) -> str | None:
     """What takes the place of a run of gaps and the marks that `lead` up to it. None if nothing can."""
     if not before:
         return None if NAME_GAP in run and _GOES_ON.match(after) else ""
-    if _NEEDS_MORE.search(before):
+    if _NEEDS_MORE.match(before):
         return None
     # A mark, an emoji or a hashtag before it shows that the words were complete: "Quite so, @ann."
     ends_in_word = (before[-1].isalnum() or before[-1] in ".'’") and before.rpartition(" ")[2][:1] != "#"
     is_set_off = bool(lead.strip()) or not ends_in_word
     if _GOES_ON.match(after):
         return "," if NAME_GAP not in run and lead.strip() and before[-1].isalnum() else None
-    if not is_set_off and (run[len(lead)] == NAME_GAP or _CLOSES_A_CLAUSE.match(after)):
+    # With no mark on either side, what ends a post is only attached to it.
+    if not is_set_off and (
+        _CLOSES_A_CLAUSE.match(after) or (run[len(lead)] == NAME_GAP and after[1:2].isalnum())
+    ):
         return None
     return "." if after[1:2].isupper() and before[-1].isalnum() else ""

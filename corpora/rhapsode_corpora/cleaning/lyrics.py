@@ -33,6 +33,8 @@ _MAY_NEED_CLEANING = re.compile(r"[\[\](){}\d:;=<^_\u2639-\u263b\U0001f600-\U000
 _GENIUS_HEADING = re.compile(r"\d+ Contributors?[^\n]*? Lyrics")
 _GENIUS_BUTTON = re.compile(r"(?:\d{1,5}(?:\.\dK)?)?Embed\Z")
 _GENIUS_ADVERT = re.compile(r"^You might also like(?! [a-z])|You might also like\Z", re.MULTILINE)
+# How a hymnal titles a hymn on the subject of the one before.
+SAME_TITLE = re.compile(r"the same(?: subject)?(?: continued)?(?:\W*$|[.:,])", re.IGNORECASE)
 _SHORT_LINE = 32  # no bare tag is longer
 
 
@@ -43,6 +45,11 @@ def clean_lyrics(text: str) -> str:
         lines = "\n".join(filter(None, map(_clean_line, stanza.split("\n"))))
         stanzas.append(_without_stray_brackets(lines) if _BRACKET.search(lines) else lines)
     return "\n\n".join(filter(None, stanzas))
+
+
+def has_tags(text: str) -> bool:
+    """Whether a text has a section tag or a repeat mark in brackets, as only a song would."""
+    return any(len(tag[0]) > len("(?)") for tag in _TAG.finditer(text))
 
 
 def _without_genius_text(text: str) -> str:

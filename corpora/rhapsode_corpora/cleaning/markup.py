@@ -5,6 +5,7 @@ import re
 from html.entities import html5
 
 from rhapsode.text.normalising import normalise
+from rhapsode_corpora.cleaning.gaps import HOLE, NAME_GAP
 
 # What tools for GPT-2 put round each document.
 DELIMITER = re.compile(r"<\|(?:start|end|begin)_?of_?text\|>", re.IGNORECASE)
@@ -20,6 +21,13 @@ _EMPHASIS = re.compile(
 )
 _LABELLED_LINK = re.compile(r"(?:(!)|(?<!\w)\?)?\[([^\[\]\n]{0,300})\]\(<?https?://[^\s()]+\)")
 _FOOTNOTE = re.compile(r"\[(?:\^?\d{1,3}|note \d{1,3}|citation needed|edit)\]")
+# As Discord writes it.
+_CHAT_MARKUP = (
+    (re.compile(r"^>>> [\s\S]*|^> .*\n?|```[\s\S]*?```", re.MULTILINE), ""),  # quotations and code
+    (re.compile(r"<@[!&]?\d+>"), NAME_GAP),
+    (re.compile(r"<(?:#\d+|t:-?\d+(?::\w)?|/[\w -]+:\d+)>"), HOLE),  # a channel, a time, a command
+    (re.compile(r"<a?:\w+:\d+>|^(?:#{1,3}|-#) ", re.MULTILINE), ""),  # a server's emoji, a heading's mark
+)
 _NESTING = 8
 
 
@@ -48,3 +56,9 @@ def without_footnote_marks(text: str) -> str:
     if not _FOOTNOTE.search(text):
         return text
     return normalise(re.sub(rf" ?{_FOOTNOTE.pattern}", "", text))
+
+
+def without_chat_markup(message: str) -> str:
+    for pattern, replacement in _CHAT_MARKUP:
+        message = pattern.sub(replacement, message)
+    return message

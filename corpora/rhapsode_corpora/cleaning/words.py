@@ -53,7 +53,9 @@ def name_remover(people: Iterable[str]) -> Callable[[str], str]:
             is_name = folded in names and folded not in _ALSO_WORDS
         if not is_name:
             return word
-        return HOLE if _OPENS_A_CLAUSE.match(found.string, found.end()) else NAME_GAP
+        # Only a name that marks set off, as in "Thanks, Ann!", leaves a whole sentence behind.
+        follows_a_word = found.string[max(0, found.start() - 2) : found.start()].strip().isalnum()
+        return HOLE if follows_a_word or _OPENS_A_CLAUSE.match(found.string, found.end()) else NAME_GAP
 
     def remove(text: str) -> str:
         for name in unspaced:

@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime
 
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _TWEET = re.compile(r"\w{3} (\w{3}) (\d\d) ([\d:]{8} [+-]\d{4}) (\d{4})")
+_EPOCH = re.compile(r"(1\d{9})(?:\d{3}|\.\d+)?")  # seconds or milliseconds, from 2001 to 2033
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?)(?!\d).*)?)?")
 _DAY_FIRST = re.compile(r"(\d\d?)\. ?(\d\d?)\. ?(\d{4})\b.*")
 
@@ -24,6 +25,8 @@ def parse_time(text: object) -> datetime | None:
 def parse_day(cell: object) -> date | None:
     """None for what is not a date, or is ambiguous as 01/02/2024 is."""
     text = str(cell).strip()
+    if epoch := _EPOCH.fullmatch(text):
+        return datetime.fromtimestamp(int(epoch[1]), UTC).date()
     if found := parse_time(text):
         return found.date()
     try:

@@ -1,15 +1,13 @@
 """A Mastodon outbox. It holds every post, and only the addressees say who was meant to read each."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from rhapsode.text.markup import post_text
 from rhapsode_corpora import privacy
 from rhapsode_corpora.cleaning.gaps import GAP, NAME_GAP
 from rhapsode_corpora.documents import Document, Tally
 from rhapsode_corpora.readers import dates
-
-Record = dict[str, Any]
+from rhapsode_corpora.readers.json_records import Record
 
 
 def is_activity(record: Record) -> bool:

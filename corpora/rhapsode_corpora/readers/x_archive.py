@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime
-from typing import Any
 
 from rhapsode_corpora import privacy
 from rhapsode_corpora.cleaning.gaps import with_gaps
@@ -13,9 +12,7 @@ from rhapsode_corpora.documents import Document, Tally, Unreadable
 from rhapsode_corpora.files.file import File
 from rhapsode_corpora.options import ReadOptions
 from rhapsode_corpora.readers import dates
-from rhapsode_corpora.readers.json_records import records
-
-Record = dict[str, Any]
+from rhapsode_corpora.readers.json_records import Record, nested, records
 
 # The feature's lifetime, with a day's margin for time zones.
 _CIRCLE_FIRST, _CIRCLE_LAST = date(2022, 5, 1), date(2023, 11, 1)
@@ -27,7 +24,9 @@ _COMPARED_CHARS = 40
 
 
 def is_tweet(record: Record) -> bool:
-    return isinstance(record.get("tweet"), dict) or {"full_text", "id_str"} <= record.keys()
+    return isinstance(record.get("tweet"), dict) or (
+        "id_str" in record and bool({"full_text", "text"} & record.keys())
+    )
 
 
 def read_script(file: File, options: ReadOptions, tally: Tally) -> Iterator[Document]:
@@ -36,33 +35,38 @@ def read_script(file: File, options: ReadOptions, tally: Tally) -> Iterator[Docu
         raise Unreadable(
             str(file), "is a part of an X archive other than its posts", "Give the whole archive."
         )
-    return read_tweets(file, _objects(file), options, tally)
+    return read_tweets(file, _objects(file, tally), options, tally)
 
 
 def read_tweets(
     file: File, items: Iterable[Record], options: ReadOptions, tally: Tally
 ) -> Iterator[Document]:
     beside = list(file.neighbours())
-    account = _nested(next(_records_named(beside, "account"), {}), "account")
+    account = nested(next(_records_named(beside, "account"), {}), "account")
     notes, author = _notes(beside), str(account.get("username", ""))
     is_protected = _is_protected(beside)
     had_circle = any(map(_shows_circle, beside))
     posts: list[tuple[str, Document]] = []
     superseded: set[str] = set()
     for item in items:
-        tweet = _nested(item, "tweet") or item
+        tweet = nested(item, "tweet") or item
         had_circle = had_circle or _is_for_circle(tweet)
-        text = str((_nested(tweet, "extended_tweet") or tweet).get("full_text") or tweet.get("text") or "")
+        text = str((nested(tweet, "extended_tweet") or tweet).get("full_text") or tweet.get("text") or "")
         if reason := _objection(tweet, text):
             tally.left_out[reason] += 1
             continue
-        if (is_protected or _nested(tweet, "user").get("protected")) and not options.protected:
+        if (is_protected or nested(tweet, "user").get("protected")) and not options.protected:
             tally.left_out[_PROTECTED] += 1
             continue
         superseded.update(_versions(tweet)[:-1])
         moment = dates.parse_time(tweet.get("created_at"))
         full_text = _full_text(text, notes.get(moment, ()))
-        post = Document(full_text, "posts", author, date=moment.date() if moment else None)
+        post = Document(
+            full_text,
+            "posts",
+            author or str(nested(tweet, "user").get("screen_name", "")),
+            date=moment.date() if moment else None,
+        )
         posts.append((str(tweet.get("id_str") or tweet.get("id")), post))
     for number, post in posts:
         if number in superseded:
@@ -73,20 +77,13 @@ def read_tweets(
             yield post
 
 
-def _objects(file: File) -> Iterator[Record]:
-    return (record for record in records(file) if isinstance(record, dict))
+def _objects(file: File, tally: Tally | None = None) -> Iterator[Record]:
+    return (record for record in records(file, tally) if isinstance(record, dict))
 
 
 def _records_named(files: list[File], stem: str) -> Iterator[Record]:
     named = (file for file in files if re.fullmatch(rf"{stem}(-part\d+)?\.js", file.name))
     return (record for file in named for record in _objects(file))
-
-
-def _nested(record: Record, *keys: str) -> Record:
-    for key in keys:
-        value = record.get(key)
-        record = value if isinstance(value, dict) else {}
-    return record
 
 
 def _is_for_circle(tweet: Record) -> bool:
@@ -100,6 +97,8 @@ def _may_be_of_circle_era(post: Document) -> bool:
 def _objection(tweet: Record, text: str) -> str | None:
     if tweet.get("deleted_at"):
         return privacy.DELETED
+    if tweet.get("recipient_id") or tweet.get("sender_id"):
+        return privacy.DIRECT
     if _is_for_circle(tweet):
         return "posts for a Circle"
     return privacy.BOOSTED if text.startswith("RT @") or tweet.get("retweeted_status") else None
@@ -107,8 +106,8 @@ def _objection(tweet: Record, text: str) -> str | None:
 
 def _versions(tweet: Record) -> list[str]:
     """The ids of an edited post, the current one last."""
-    info = _nested(tweet, "edit_info")
-    edit = _nested(info, "initial") or _nested(info, "edit", "editControlInitial") or _nested(info, "edit")
+    info = nested(tweet, "edit_info")
+    edit = nested(info, "initial") or nested(info, "edit", "editControlInitial") or nested(info, "edit")
     ids = edit.get("editTweetIds")
     return [str(number) for number in ids] if isinstance(ids, list) else []
 
@@ -117,8 +116,8 @@ def _notes(beside: list[File]) -> dict[datetime | None, list[str]]:
     """The whole texts of long posts, by the second they were posted."""
     notes: defaultdict[datetime | None, list[str]] = defaultdict(list)
     for record in _records_named(beside, "note-tweets?"):
-        if moment := dates.parse_time(_nested(record, "noteTweet").get("createdAt")):
-            notes[moment].append(str(_nested(record, "noteTweet", "core").get("text") or ""))
+        if moment := dates.parse_time(nested(record, "noteTweet").get("createdAt")):
+            notes[moment].append(str(nested(record, "noteTweet", "core").get("text") or ""))
     return notes
 
 
@@ -141,7 +140,7 @@ def _letters(text: str) -> str:
 
 def _is_protected(beside: list[File]) -> bool:
     """The last change decides: unprotecting an account shows its older posts too."""
-    changes = [_nested(record, "protectedHistory") for record in _records_named(beside, "protected-history")]
+    changes = [nested(record, "protectedHistory") for record in _records_named(beside, "protected-history")]
     by_time = [(str(change.get("protectedAt")), str(change.get("action")).lower()) for change in changes]
     return bool(by_time) and max(by_time)[1] == "protect"
 

@@ -31,6 +31,8 @@ POSTS = [
     (f"Good tea :-/ {LINK}", "Good tea :-/"),
     (f"{LINK} - Good tea", "Good tea"),
     ("Good tea -", "Good tea"),
+    ("Tea is ready @ann@a.example", "Tea is ready"),
+    ("I love @ann", ""),
     # One that it needs
     *(
         (f"Tea. {broken} Toast.", "Tea. Toast.")

@@ -86,7 +86,7 @@ def test_no_bare_or_renamed_file_gives_up_a_secret(text, name, alias):
 @pytest.mark.parametrize(
     "content",
     [
-        MASTODON["outbox.json"][:-40],
+        MASTODON["outbox.json"][:200],
         "my outbox:\n" + MASTODON["outbox.json"],
         "// saved\n" + X["data/direct-messages.js"],
         X["data/tweets.js"] + X["data/deleted-tweets.js"],
@@ -231,7 +231,7 @@ def test_a_protected_accounts_posts_are_learnt_only_on_request(text, first, last
     [
         "text,privacy\nSECRET,Private\nTea.,public",
         "text,type\nSECRET,direct\nTea.,haiku",
-        "sender,recipient,text\nann,bo,SECRET\nann,,Tea.",
+        "user,recipient,text\nann,bo,SECRET\nann,,Tea.",
         "content,visibility,summary\nSECRET,public,food\nTea.,public,",
         "text,summary\nTea.,A drink",
     ],
@@ -249,3 +249,101 @@ def test_keys_and_mail_are_never_learnt(text, name):
 
 def test_a_long_run_of_mentions_is_read_in_one_pass(text):
     assert learnt(text({"a.csv": "id,tweet\n1,Tea. " + "@a " * 20_000 + "Now."})) == ["Tea. Now."]
+
+
+KEY = "-----BEGIN {0}-----\nSECRET\n-----END {0}-----\n"
+MAIL = "From: Ann <ann@a.example>\nTo: wren@a.example\nSubject: Tea\n\nA SECRET letter.\n"
+PRIVATE_FILES = {
+    "deploy": KEY.format("OPENSSH PRIVATE KEY"),
+    "backup.txt": "Bag Attributes\r\n" + KEY.format("PGP PRIVATE KEY BLOCK"),
+    "putty": "PuTTY-User-Key-File-3: ssh-rsa\nSECRET",
+    "netrc": "machine a.example login wren password SECRET",
+    "settings.txt": "[default]\nregion = north\naws_secret_access_key = SECRET\n",
+    "notes.txt": "My logins\nbank: wren / SECRET42\nmail - Tr0ub4dor&3\n",
+    "browser.csv": "name,url,username,password,text\na,b,c,d,SECRET\n",
+    "Inbox": "From - Mon Jan 01 10:00:00 2024\n" + MAIL,
+    "1704103200.M1.host": "Received: from a.example\n\tby b.example\n" + MAIL,
+    "letter.txt": MAIL,
+    "ann.txt": "BEGIN:VCARD\nFN:SECRET\nEND:VCARD\n",
+}
+
+
+@pytest.mark.parametrize("name", PRIVATE_FILES)
+def test_keys_and_mail_are_known_by_their_content(text, name):
+    assert learnt(text({name: PRIVATE_FILES[name], "diary.txt": "A wet day."})) == ["A wet day."]
+    assert "never learnt" in text({}, name).refusal()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "From here on, at 10:30, we sail.\nAnn: Aye.",
+        "Key: C major\nLa la",
+        "From: Rome\nTo: Paris",
+        "R2D2\nC3PO",
+    ],
+)
+def test_text_that_only_looks_private_is_read(text, words):
+    assert learnt(text({"a.txt": words})) == [words]
+
+
+@pytest.mark.parametrize("route", ["folder", "zip"])
+@pytest.mark.parametrize("protected", [False, True])
+def test_an_archive_of_before_2019_gives_its_months_of_tweets(text, route, protected):
+    def month(name, *texts):
+        about = {"created_at": "2012-01-02 03:04:05 +0000", "user": {"protected": protected}}
+        posts = [{"id_str": words, "text": words, **about} for words in texts]
+        return {f"data/js/tweets/{name}.js": f"Grailbird.data.tweets_{name} = \n {json.dumps(posts)}"}
+
+    files = month("2012_01", KEPT[0], "RT @ann: SECRET") | month("2012_02", KEPT[1])
+    files |= {"index.html": "<html>SECRET viewer", "data/js/user_details.js": "var a = 'SECRET'"}
+    files |= {"tweets.csv": f"tweet_id,text\n1,{KEPT[0]}\n"}
+    ran = text(ROUTES[route](files), "in", "--until", "2012-01-02")
+    assert "--protected" in ran.refusal() if protected else learnt(ran) == KEPT
+
+
+def status(words, visibility="public", **more):
+    return {
+        "visibility": visibility,
+        "content": f"<p>{words}</p>",
+        "text": None,
+        "account": {"id": 1},
+        **more,
+    }
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_mastodon_archives_json_gives_only_the_owners_statuses(text, indent):
+    own = [status(KEPT[0]), status("SECRET", "direct"), status("SECRET", reblog=status("x")), status(KEPT[1])]
+    saved = {"account": {"note": "a" * 20_000}, "favourites": [status("SECRET")], "statuses": own}
+    assert (
+        learnt(text({"a.json": json.dumps(saved | {"mentions": [status("SECRET")]}, indent=indent)})) == KEPT
+    )
+
+
+def test_a_key_that_is_written_twice_loses_nothing(text):
+    twice = MASTODON["outbox.json"].replace('"orderedItems"', '"orderedItems": [], "orderedItems"')
+    assert learnt(text({"outbox.json": twice})) == KEPT
+
+
+@pytest.mark.parametrize(
+    ("content", "place"),
+    [
+        ('{"text": "The kettle sings."}\n{"text": "SECRET cut\n{"text": "The toast burns."}\n', "line 2"),
+        ('{"text" "SECRET"}\n{"text": "The kettle sings."}\n{"text": "The toast burns."}', "line 1"),
+        (script("tweets", [tweet(*each) for each in enumerate([*KEPT, "SECRET"])])[:-20], "from line 18 on"),
+        (outbox(*map(toot, [*KEPT, "SECRET"]))[:-20], "from line 1 on"),
+    ],
+    ids=range(4),
+)
+def test_the_sound_records_of_damaged_json_are_read(text, content, place):
+    ran = text({"a.txt": content})
+    assert learnt(ran) == KEPT
+    assert f"broken or cut-off JSON: {place}\n" in ran.err
+
+
+def test_the_limit_is_on_a_record_and_not_on_what_wraps_it(text, monkeypatch):
+    monkeypatch.setattr("rhapsode_corpora.files.limits.RECORD_CHARS", 1000)
+    songs = [{"text": f"Song {number}"} for number in range(200)]
+    assert len(learnt(text({"a.json": json.dumps({"count": 200, "songs": songs})}))) == 200
+    assert "past the limit" in text({"a.json": json.dumps([{"text": "la " * 400}])}).refusal()

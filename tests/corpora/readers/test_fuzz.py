@@ -8,9 +8,9 @@ from contextlib import closing
 
 import pytest
 
-from corpus_files import ME, outbox, script, tarred, toot, tweet, zipped
+from corpus_files import ME, car, epub, outbox, script, skeet, tarred, toot, tweet, zipped
 from rhapsode.errors import RhapsodeError
-from rhapsode_corpora import read
+from rhapsode_corpora import ReadOptions, read
 from rhapsode_train import vectors
 
 TWEETS = script("tweets", [tweet(1, "Tea &amp; toast, @ann https://t.co/x"), tweet(2, "RT @ann: no")])
@@ -47,6 +47,13 @@ SAMPLES = {
     "songs.db": database(),
     "bible.xml": BIBLE.encode(),
     "book.txt": BOOK.encode(),
+    "repo.car": car([skeet("Tea"), skeet("Toast", facets=[{"index": {}, "features": []}])]),
+    "book.epub": zipped(epub({"a": "<p>Tea</p>"})),
+    "film.srt": b"1\n00:00:01,000 --> 00:00:02,000\n<i>Tea.</i>\n- Toast.\n",
+    "bare.csv": b'1,"The kettle sings upon the hob."\n2,"The cat is on the stair again."\n',
+    "chat.txt": b"13/03/2024, 09:00 - Wren: Tea\nand toast\n[3/14/24, 9:00:00 AM] Ann: No\n",
+    "chat-1.json": b'{"messages": [{"from": "Wren", "date": "2024", "text": ["Tea", {"text": "s"}]}]}',
+    "chat-2.json": b'{"participants": ["A"], "messages": [{"sender_name": "Wren", "content": "Tea"}]}',
     "glove.vec": b"tea 0.1 -0.2\ntoast 0.3 4e-2\n. . . 1 2\n",
 }
 
@@ -67,7 +74,7 @@ def load(path):
     if path.suffix == ".vec":
         vectors.check(path)
         return vectors.table(path, ["tea", "toast"])[1]
-    return "".join(read([path]).texts).encode()
+    return "".join(read([path], ReadOptions(speaker="Wren" if "chat" in path.name else None)).texts).encode()
 
 
 @pytest.mark.parametrize("name", SAMPLES)

@@ -37,6 +37,22 @@ def test_a_hymnal_loses_its_metres_and_numbers(tmp_path, heading):
     assert [hymn.text for hymn in hymns] == [f"The Kettle\n\n{KETTLE}", f"Toast gladly eaten\n\n{TOAST}"]
 
 
+@pytest.mark.parametrize("title", ["NOTES ON A SPARROW", "INDEX FINGER", "MEMOIR OF A CAT", "LIST OF THINGS"])
+def test_a_poem_may_have_a_title_like_an_editors(tmp_path, title):
+    poems = documents(tmp_path, f"{title}\n\n{KETTLE}\n\n\n\nNOTES ON THE TEXT\n\n{PROSE}\n\n{TOAST}")
+    assert [poem.text for poem in poems] == [f"{title}\n\n{KETTLE}"]
+
+
+@pytest.mark.parametrize(
+    ("written", "title"), [("The Same.", "Tea"), ("The Same. Ps. 145.", "Tea"), ("The Same Old Tune.", None)]
+)
+def test_a_hymn_on_the_same_subject_takes_the_title_before_it(tmp_path, written, title):
+    hymns = documents(
+        tmp_path, f"1. L. M. Wren.\n\nTea.\n\n{KETTLE}\n\n\n2. L. M. Wren.\n\n{written}\n\n{TOAST}"
+    )
+    assert hymns[1].text == f"{title or written[:-1]}\n\n{TOAST}"
+
+
 def test_brackets_that_never_close_take_only_their_own_paragraph(tmp_path):
     assert documents(tmp_path, "[Aside\n\n" * 20_000 + PROSE)[0].text == (SENTENCE * 3).strip()
 

@@ -57,6 +57,9 @@ FORMS = {
     "untidy.xlsx": workbook([["Notes"], ["none"]], UNTIDY),
     "lines.jsonl": "\n\n".join(map(json.dumps, RECORDS)),
     "wrapped.json": json.dumps({"count": 2, "songs": RECORDS}, ensure_ascii=False).encode("utf-16"),
+    "by id.json": json.dumps(dict(enumerate(RECORDS))),
+    "pandas.json": json.dumps({name: {n: row[name] for n, row in enumerate(RECORDS)} for name in HEADER}),
+    "artist.json": json.dumps({"names": ["Z"], "albums": [{"id": 1}], "songs": RECORDS}),
     "songs.db": database(),
     "database.zip": zipped({"songs.sqlite": database()}),
     "table.zip": zipped(
@@ -101,9 +104,74 @@ def test_quotation_marks_and_commas_survive_in_loosely_written_tables(text):
     assert learnt(text("a.csv", "text\nWell, well\nSo, so\n")) == ["Well, well", "So, so"]
 
 
-@pytest.mark.parametrize("rows", ['1,"never closed\n2,b\n', "1,one, two\n"])
-def test_a_broken_table_is_refused_rather_than_misread(text, rows):
-    assert "a.csv" in text("a.csv", "id,text\n" + rows).refusal()
+@pytest.mark.parametrize(
+    ("rows", "place"),
+    [
+        ('1,"Tea"\n2,"NO, never closed\n3,"Toast"\n', "line 3"),
+        ('1,Tea\n2,"NO end\nNO, nor this\nNO\n3,Toast\n', "line 3"),
+        ('1,Tea\n2,"NO "lone" marks"\n3,Toast\n', "line 3"),
+        ('1,Tea\n3,Toast\n4,"NO, cut sh', "line 4"),
+        ("1,Tea\n2,NO, quotes\n3,Toast\n", "row 2"),
+    ],
+)
+def test_a_bad_row_is_named_and_the_rest_are_read(text, rows, place):
+    ran = text("a.csv", "id,text\n" + rows)
+    assert learnt(ran) == ["Tea", "Toast"]
+    assert f": {place}\n" in ran.err
+
+
+def test_x_gave_each_link_a_cell_of_its_own(text):
+    table = "tweet_id,text,expanded_urls\n1,Tea,http://a.example/1,http://a.example/2\n"
+    assert learnt(text("a.csv", table)) == ["Tea"]
+
+
+SAYINGS = [
+    "Well, the kettle sings at last.",
+    "The toast is black, and cold, again.",
+    "Nobody is aware of it.",
+]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "\n".join(SAYINGS),
+        delimited([[saying] for saying in SAYINGS]),
+        delimited([["Spruch"], *([saying] for saying in SAYINGS)]),
+        delimited([["", 0], *enumerate(SAYINGS)]),
+        delimited([[7, "Mon Apr 06 22:19:45 PDT 2009", saying, "wren"] for saying in SAYINGS], ";"),
+        delimited([["direct", "This one is a SECRET."], *(["public", saying] for saying in SAYINGS)]),
+    ],
+    ids=range(6),
+)
+def test_a_table_with_no_header_gives_every_row(text, table):
+    assert learnt(text("a.csv", table)) == SAYINGS
+
+
+def test_with_no_header_and_two_columns_of_text_one_is_chosen_by_number(text):
+    table = delimited([[saying.upper(), saying] for saying in SAYINGS])
+    assert "--column from: 1, 2" in text("a.csv", table).refusal()
+    assert learnt(text("a.csv", table, "--column", "2")) == SAYINGS
+
+
+@pytest.mark.parametrize(
+    ("cell", "kind", "words"),
+    [
+        ("@ann Tea &amp; toast https://t.co/a", "posts", "Tea & toast"),
+        ("@\u200bann@\u200ba.example Tea", "posts", "Tea"),
+        (repr("@ann It’s tea 😀\nHot".encode()), "posts", "It’s tea 😀\nHot"),
+        ('<p><a class="mention">@ann</a> Tea<br>Hot</p>', "posts", "Tea\nHot"),
+        ("[Chorus]\nLa la (x2)", "lyrics", "La la"),
+        (repr(["[Verse 1]", "La la", "", "Don't"]), "lyrics", "La la\n\nDon't"),
+        ("One\nTwo\nThree\nFour", "verse", "One\nTwo\nThree\nFour"),
+        ("b'fore the 'morn", "prose", "b'fore the 'morn"),
+        (r"b'Tea \x'", "prose", r"b'Tea \x'"),
+    ],
+)
+def test_the_cells_tell_the_kind_however_a_script_wrote_them(text, cell, kind, words):
+    ran = text("a.csv", delimited([["id", "text"], [1, cell]]))
+    assert learnt(ran) == [words]
+    assert f"of {kind}," in ran.err
 
 
 def test_a_poems_title_is_learnt_and_its_brackets_stay(text):

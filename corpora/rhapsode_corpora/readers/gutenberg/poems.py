@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from statistics import median
 
+from rhapsode_corpora.cleaning.lyrics import SAME_TITLE
 from rhapsode_corpora.readers.gutenberg.blocks import HYMN_HEAD, WRAP, Block, Shape
 
 # Headings of the editor's parts of a book, known as its apparatus.
@@ -17,6 +18,7 @@ _APPARATUS = re.compile(
     r"|notes?(?:\W*$| (?:on|to|by)\b)|(?:persons|characters)\W*$)",
     re.IGNORECASE,
 )
+_LISTS_LINES = re.compile(r".*contents|index(?:\W*$| of| to)", re.IGNORECASE)  # These look like stanzas.
 _LEADS_IN = re.compile("preface|foreword|advertisement|person|characters", re.IGNORECASE)
 _NO_TITLE = re.compile(
     r"(?:by |(?:edited|translated) by\b|end of |(?:the )?argument\W*$|the(?: end)?\W*$|finis\W*$|[(\[])",
@@ -63,7 +65,8 @@ class _Section:
         titles = [
             heading
             for heading in self.headings
-            if not _NO_TITLE.match(heading) and not _APPARATUS.match(heading)
+            if not _NO_TITLE.match(heading)
+            and (not _APPARATUS.match(heading) or (heading == self.headings[-1] and self._is_a_poem))
         ]
         if not titles:
             return ""
@@ -72,7 +75,13 @@ class _Section:
 
     @property
     def is_apparatus(self) -> bool:
-        return any(_APPARATUS.match(heading) for heading in self.headings[-1:])
+        return any(_APPARATUS.match(heading) for heading in self.headings[-1:]) and not self._is_a_poem
+
+    @property
+    def _is_a_poem(self) -> bool:
+        """Whether it is all stanzas, as "Notes on a Sparrow" may be and an editor's notes are not."""
+        shapes = {block.shape for block in self.blocks} - {Shape.NUMBER, Shape.LINE}
+        return shapes == {Shape.VERSE} and not _LISTS_LINES.match(self.headings[-1])
 
     def is_ended_by(self, number: Block) -> bool:
         """A number set off as widely as the poem's own title was begins another poem."""
@@ -80,7 +89,7 @@ class _Section:
 
 
 def verse_poems(blocks: list[Block]) -> list[Poem]:
-    found = []
+    found: list[Poem] = []
     in_apparatus = True  # A book opens with its title page, and notes go on under headings of their own.
     for section in _sections(blocks):
         stanzas = _after_preface(section) if section.is_apparatus else list(_verse_in(section.blocks))
@@ -88,7 +97,8 @@ def verse_poems(blocks: list[Block]) -> list[Poem]:
             stanzas = []
         if stanzas or section.is_apparatus:
             in_apparatus = not stanzas
-        found += _poems_in(section.title, stanzas)
+        title = found[-1].title if found and SAME_TITLE.match(section.title) else section.title
+        found += _poems_in(title, stanzas)
     return found
 
 

@@ -27,6 +27,22 @@ def first_of(names: Iterable[str], keys: Collection[str]) -> str:
     return next((name for name in names if name in keys), "")
 
 
+def has_text(names: Iterable[object]) -> bool:
+    return any(key(name) in group for name in names for group in TEXT)
+
+
+def sender(keys: Collection[str]) -> str:
+    """The column that names who sent each message, if the table is a chat."""
+    if "authorid" in keys and "attachments" in keys and "author" in keys:  # DiscordChatExporter
+        return "author"
+    if "user" in keys and "ts" in keys:  # Slack
+        return "user"
+    named = first_of(("sender", "sendername", "from", "fromname", "isfromme", "fromme"), keys)
+    return named or (
+        first_of((*AUTHOR, "name", "user"), keys) if "message" in keys and "time" in keys else ""
+    )
+
+
 def count_known(cells: Iterable[object]) -> int:
     return len({key(cell) for cell in cells if len(str(cell)) < 40} & _KNOWN)
 

@@ -15,7 +15,7 @@ def read_sheets(
     for name in names:
         try:
             if what := privacy.private_content(name):
-                raise Unreadable(str(file), f"holds {what}, never learnt", "Give another file.")
+                raise privacy.Private(str(file), what)
             yield from read(name)
         except Unreadable as refusal:
             refusals.append(refusal)

@@ -23,10 +23,12 @@ def read_workbook(file: File, options: ReadOptions, tally: Tally) -> Iterator[Do
 
     def sheet(name: str) -> Iterator[Document]:
         rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
-        return read_rows(str(file), iter(rows), options, tally)
+        return read_rows(str(file), iter(rows), options, tally, needs_header=has_several)
 
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
+        # Beside another sheet, one with no header is likelier to hold notes.
+        has_several = len(workbook.sheet_names) > 1
         yield from read_sheets(file, workbook.sheet_names, sheet, tally)
     except CalamineError as error:
         fault = f"is a damaged or locked workbook ({printable(str(error))})"
