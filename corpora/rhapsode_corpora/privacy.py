@@ -42,7 +42,8 @@ _PRIVATE_OPENINGS = {
 }
 # A setting such as "api_key = …", a short note such as "bank: wren / hunter2", or an address with a login.
 _CREDENTIAL_LINE = re.compile(
-    r"(?i:[\w .\"'-]{0,40}(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key|pin)\w{0,9})[\"']? ?[:=] ?\S{4,}"
+    r"(?P<setting>(?i:[\w .\"'-]{0,40}(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key|pin)\w{0,9}))"
+    r"[\"']? ?[:=] ?\S{4,}"
     r"|(?:\S++\s++){0,4}(?=\S*[A-Za-z][\W_]?\d)(?![#@]|\S*/)\S{6,}(?<![.,?…\])\"”])"
     r"|\w+://[^\s:]+:[^\s@]+@\S+"
 )
@@ -53,7 +54,10 @@ _MONTH_OF_TWEETS = re.compile(r"\d{4}_\d\d\.js")  # Until 2018, in data/js/tweet
 _ARCHIVE_FOLDERS = re.compile(r"assets|media_attachments|\w+_media|css|js|lib|img")
 _ARCHIVE_PAGES = ("your archive.html", "index.html")
 _SCRIPTS = ("window.YTD.", "window.__THAR_CONFIG", "Grailbird.data.")
-_RAW_POSTS = re.compile(r'"(?:orderedItems|dmConversation|attributedTo|full_text|visibility)"\s*:\s*["\[{]')
+_RAW_POSTS = re.compile(
+    r'"(?:orderedItems|dmConversation|attributedTo|full_text|visibility|sender_name|senderName|from_id'
+    r'|Contents)"\s*:\s*["\[{]'
+)
 _VISIBILITIES = {
     "direct": DIRECT,
     "specified": DIRECT,
@@ -107,9 +111,10 @@ def check_columns(name: str, keys: Iterable[str]) -> None:
 def check_plain_text(file: File, text: str) -> None:
     """Refuses raw archive data in a text file, since it may hold private posts, and a list of passwords."""
     lines = [line.strip() for line in text[:10_000].splitlines() if line.strip()]
-    credentials = sum(len(line) < 500 and bool(_CREDENTIAL_LINE.fullmatch(line)) for line in lines)
+    credentials = [found for line in lines if len(line) < 500 and (found := _CREDENTIAL_LINE.fullmatch(line))]
     sentences = sum(line.count(" ") > 4 or line.endswith((".", "?", ",")) for line in lines)
-    if credentials > sentences and 4 * credentials >= len(lines):
+    is_plain = len(credentials) > 1 or any(found["setting"] for found in credentials)
+    if is_plain and len(credentials) > sentences and 4 * len(credentials) >= len(lines):
         raise Private(str(file), "passwords or keys")
     if any(script in text for script in _SCRIPTS) or _RAW_POSTS.search(text):
         fault = "holds raw archive data, in which private posts cannot be told from public ones"

@@ -8,7 +8,7 @@ from rhapsode.text.normalising import normalise
 from rhapsode_corpora.cleaning.gaps import HOLE, NAME_GAP
 
 # What tools for GPT-2 put round each document.
-DELIMITER = re.compile(r"<\|(?:start|end|begin)_?of_?text\|>", re.IGNORECASE)
+DELIMITER = re.compile(r"<\| ?(?:start|end|begin)_?of_?text ?\|>", re.IGNORECASE)
 # Only with its semicolon, or "R&D&copy" would be misread. Scraped text is often escaped twice.
 _ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7};|#[xX][\da-fA-F]{1,6};|\w{2,32};)")
 _TAG_PAIR = re.compile(r"<(small|center|plain|i|b|u|s|em|strong)>(.{0,3000}?)</\1>", re.DOTALL)

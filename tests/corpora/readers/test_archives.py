@@ -280,7 +280,7 @@ def test_keys_and_mail_are_known_by_their_content(text, name):
         "From here on, at 10:30, we sail.\nAnn: Aye.",
         "Key: C major\nLa la",
         "From: Rome\nTo: Paris",
-        "R2D2\nC3PO",
+        "Covid-19",
     ],
 )
 def test_text_that_only_looks_private_is_read(text, words):

@@ -84,6 +84,7 @@ ANDROID = log(STAMPS[0])
 SAVED = {"type": "saved_messages", "messages": [from_wren(text="OTHER note")]}
 EXPORTS = {stamp: {"in": log(stamp)} for stamp in STAMPS} | {
     "windows": {"in": ANDROID.replace("\n", "\r\n").encode("utf-16")},
+    "from a terminal": {"in": ANDROID.replace("\n1", "\n  \x1b[32m1")},
     "zip": {"in": zipped({"Chat mit Ann.txt": ANDROID, "essay.txt": "OTHER attachment"})},
     "unpacked": {"in/_chat.txt": log(STAMPS[-4]), "in/essay.txt": "OTHER attachment"},
     "telegram": {"in": json.dumps(telegram(from_wren(text="OTHER", forwarded_from=None)), indent=1)},
@@ -202,3 +203,7 @@ def test_of_discords_package_only_messages_in_servers_are_learnt(text, is_old):
     files |= {"activity/events.json": json.dumps({"text": "PRIVATE"}), "README.txt": "PRIVATE"}
     assert "me (2)" in text({"in": zipped(files)}, "--column", "Contents").refusal()
     assert learnt(text({}, "--speaker", "me")) == ["Tea", "Toast."]
+
+
+def test_a_chat_that_was_pasted_into_a_text_is_not_learnt_as_prose(text):
+    assert "raw archive data" in text({"in": "Our chat:\n" + json.dumps(telegram())}).refusal()

@@ -138,14 +138,23 @@ SAYINGS = [
         "\n".join(SAYINGS),
         delimited([[saying] for saying in SAYINGS]),
         delimited([["Spruch"], *([saying] for saying in SAYINGS)]),
+        b"sep=,\nSayings,\n\n" + delimited(zip(["", 6, 7], SAYINGS, strict=True)),
         delimited([["", 0], *enumerate(SAYINGS)]),
         delimited([[7, "Mon Apr 06 22:19:45 PDT 2009", saying, "wren"] for saying in SAYINGS], ";"),
         delimited([["direct", "This one is a SECRET."], *(["public", saying] for saying in SAYINGS)]),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_table_with_no_header_gives_every_row(text, table):
     assert learnt(text("a.csv", table)) == SAYINGS
+
+
+def test_a_workbook_needs_no_header_either(text):
+    assert learnt(text("a.xlsx", workbook([[saying] for saying in SAYINGS]))) == SAYINGS
+
+
+def test_where_a_quotation_is_from_does_not_make_a_chat(text):
+    assert learnt(text("a.csv", "quote,from\nTea.,A diary\n")) == ["Tea."]
 
 
 def test_with_no_header_and_two_columns_of_text_one_is_chosen_by_number(text):
@@ -163,6 +172,7 @@ def test_with_no_header_and_two_columns_of_text_one_is_chosen_by_number(text):
         ('<p><a class="mention">@ann</a> Tea<br>Hot</p>', "posts", "Tea\nHot"),
         ("[Chorus]\nLa la (x2)", "lyrics", "La la"),
         (repr(["[Verse 1]", "La la", "", "Don't"]), "lyrics", "La la\n\nDon't"),
+        (" [‘One’, ‘Two’, ‘Don’t’, ‘Cut sh", "verse", "One\nTwo\nDon’t\nCut sh"),
         ("One\nTwo\nThree\nFour", "verse", "One\nTwo\nThree\nFour"),
         ("b'fore the 'morn", "prose", "b'fore the 'morn"),
         (r"b'Tea \x'", "prose", r"b'Tea \x'"),

@@ -1,6 +1,7 @@
 """Chats as a JSON list of "messages": Messenger's, Instagram's and DiscordChatExporter's."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from rhapsode_corpora.cleaning.markup import without_chat_markup
@@ -54,6 +55,6 @@ def _repaired(written: object) -> str:
     """Meta writes each byte of UTF-8 as a character of its own, except in its exports of encrypted chats."""
     text = written if isinstance(written, str) else ""
     try:
-        return text.encode("latin-1").decode("utf-8")
+        return unicodedata.normalize("NFC", text).encode("latin-1").decode("utf-8")
     except UnicodeError:
         return text

@@ -9,6 +9,7 @@ from itertools import pairwise
 from rhapsode.errors import CorpusError
 from rhapsode_corpora.cleaning.gaps import GAP, NAME_GAP
 from rhapsode_corpora.documents import Document, Tally
+from rhapsode_corpora.files.decoding import TERMINAL_CODE
 from rhapsode_corpora.files.file import File
 from rhapsode_corpora.options import ReadOptions
 from rhapsode_corpora.readers import speakers
@@ -88,7 +89,7 @@ def read_log(file: File, options: ReadOptions, tally: Tally) -> Iterator[Documen
 
 
 def _lines(text: str) -> list[str]:
-    return text.translate(_UNSEEN).splitlines()
+    return [line.lstrip() for line in TERMINAL_CODE.sub("", text).translate(_UNSEEN).splitlines()]
 
 
 def _days(written: list[str]) -> dict[str, date]:

@@ -15,6 +15,8 @@ _MISSING = ("NaN", "nan", "NA", "N/A", "#N/A", "NULL", "null", "\\N", "[]")  # a
 _STRING = r"""(?:'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")"""
 # Python's repr of bytes or of a list of strings, which a scraper wrote in place of the text.
 _REPR = re.compile(rf"b{_STRING}|\[\s*(?:u?{_STRING}\s*,\s*)*+(?:u?{_STRING}\s*)?\]", re.DOTALL)
+_OPENS_A_LIST = re.compile(r"\s*\[['\"‘’“”](?=.{0,300}['\"’”],\s*['\"‘’“”])")
+_BETWEEN_ITEMS = re.compile(r"['\"’”],\s*['\"‘’“”]")
 _HTML = re.compile(r"\A\s*<(?:p|div)[ >]|<(?:a|span) [^<>]*(?:href|class)=")
 _BREAK_TAG = re.compile(r"<br ?/?>\r?\n?", re.IGNORECASE)
 _SIGN_OF_A_POST = re.compile(r"(?<!\S)[.\"“]?[@#][^\W\d]\w|https?://|pic\.twitter\.com")
@@ -46,8 +48,10 @@ def words_of(cell: object) -> str:
     text = cell.decode(errors="replace") if isinstance(cell, bytes) else as_text(cell)
     if text in _MISSING:
         return ""
-    if _REPR.fullmatch(text):
-        text = _evaluated(text)
+    if _REPR.fullmatch(text.strip()):
+        text = _evaluated(text.strip())
+    if _OPENS_A_LIST.match(text):  # One that was cut short or edited since.
+        text = _BETWEEN_ITEMS.sub("\n", text.strip()[2:].removesuffix("]").rstrip("'\"’”"))
     text = text.replace("_x000D_", "")  # Excel's carriage return
     if "<" not in text:
         return text

@@ -37,9 +37,13 @@ def sender(keys: Collection[str]) -> str:
         return "author"
     if "user" in keys and "ts" in keys:  # Slack
         return "user"
-    named = first_of(("sender", "sendername", "from", "fromname", "isfromme", "fromme"), keys)
-    return named or (
-        first_of((*AUTHOR, "name", "user"), keys) if "message" in keys and "time" in keys else ""
+    if named := first_of(("sender", "sendername", "isfromme", "fromme"), keys):
+        return named
+    # A table of quotations may have a "from" too, but it has no times.
+    if not first_of(("time", "date", "datetime", "timestamp", "to"), keys):
+        return ""
+    return first_of(
+        ("from", "fromname", *((*AUTHOR, "name", "user") if {"message", "time"} <= set(keys) else ())), keys
     )
 
 

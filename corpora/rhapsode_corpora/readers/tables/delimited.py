@@ -57,7 +57,7 @@ def _layout(lines: Callable[[], Iterator[str]], options: ReadOptions) -> tuple[s
     def score(separator: str) -> tuple[int, int, int]:
         top = list(islice(filter(any, csv.reader(lines(), delimiter=separator)), HEADER_ROWS))
         (known, filled), place = header_row(top, options)
-        if not top or (not known and not _parts_cells(top, separator)):
+        if not top or (not known and not _parts_cells(top[place:], separator)):
             return 0, 1, 1
         return known, filled, len(top[place])
 

@@ -42,7 +42,9 @@ def made_header(rows: Sequence[Sequence[object]], options: ReadOptions) -> tuple
     The columns are numbered from 1, but for one that plainly holds the text or the visibility.
     None if the first row is a header after all.
     """
-    table = [[as_text(cell).strip() for cell in column] for column in zip_longest(*rows)]
+    # A title above the table fills only its first cell.
+    start = next((index for index, row in enumerate(rows) if any(map(as_text, row[1:]))), 0)
+    table = [[as_text(cell).strip() for cell in column] for column in zip_longest(*rows[start:])]
     first = [column[0] for column in table]
     sizes = [fmean(len(cell) if _is_sentence(cell) else 0 for cell in column) for column in table]
     longest = sizes.index(max(sizes))
@@ -59,8 +61,10 @@ def made_header(rows: Sequence[Sequence[object]], options: ReadOptions) -> tuple
             header[place] = "visibility"
     if is_plain and not options.column:
         header[longest] = "text"
-    has_header = is_numbered or (not is_data and first[0][-1].isalnum())  # pandas numbers its columns from 0.
-    return header, int(has_header)
+    has_header = is_numbered or (
+        not is_data and first[0][-1:].isalnum()
+    )  # pandas numbers its columns from 0.
+    return header, start + has_header
 
 
 def _is_sentence(cell: str) -> bool:

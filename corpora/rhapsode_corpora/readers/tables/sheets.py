@@ -20,5 +20,5 @@ def read_sheets(
         except Unreadable as refusal:
             refusals.append(refusal)
     if refusals and len(refusals) == len(names):
-        raise refusals[0]
+        raise min(refusals, key=lambda refusal: "empty" in refusal.fault)  # The first that is not blank.
     tally.unwanted["sheets and tables with no text to learn"] += len(refusals)

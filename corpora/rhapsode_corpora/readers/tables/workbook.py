@@ -3,9 +3,10 @@
 import io
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from rhapsode.errors import CorpusError
-from rhapsode_corpora.documents import Document, Tally
+from rhapsode_corpora.documents import Document, Tally, Unreadable
 from rhapsode_corpora.files import limits
 from rhapsode_corpora.files.file import File, printable
 from rhapsode_corpora.options import ReadOptions
@@ -21,15 +22,16 @@ def read_workbook(file: File, options: ReadOptions, tally: Tally) -> Iterator[Do
     if file.head.startswith(b"PK"):
         _check_workbook_size(file)
 
-    def sheet(name: str) -> Iterator[Document]:
+    def sheet(name: str, *, needs_header: bool = False) -> Iterator[Document]:
         rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
-        return read_rows(str(file), iter(rows), options, tally, needs_header=has_several)
+        return read_rows(str(file), iter(rows), options, tally, needs_header=needs_header)
 
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
-        # Beside another sheet, one with no header is likelier to hold notes.
-        has_several = len(workbook.sheet_names) > 1
-        yield from read_sheets(file, workbook.sheet_names, sheet, tally)
+        try:
+            yield from read_sheets(file, workbook.sheet_names, partial(sheet, needs_header=True), tally)
+        except Unreadable:  # Beside a sheet that has a header, one with none is likelier to hold notes.
+            yield from read_sheets(file, workbook.sheet_names, sheet, tally)
     except CalamineError as error:
         fault = f"is a damaged or locked workbook ({printable(str(error))})"
         raise CorpusError(f"{file} {fault}. Save it again, without a password.") from None
