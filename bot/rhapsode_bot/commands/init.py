@@ -4,8 +4,9 @@ import json
 import re
 from pathlib import Path
 
+import rhapsode
 from rhapsode.console import say
-from rhapsode.errors import UsageError
+from rhapsode.errors import ModelError, UsageError
 from rhapsode_bot.config import DEMO, config_file
 from rhapsode_bot.files.names import CONFIG
 from rhapsode_bot.services.base import LOGIN
@@ -30,7 +31,7 @@ every = "6h"
 # quiet_hours = "23:00-07:00"
 
 # What.
-# review = false                # true: post only what you approve with `rhapsode queue`; or "replies"
+{review:<31} # true: post only what you approve with `rhapsode queue`; or "replies"
 # replies = false               # true: answer mentions, on Mastodon and Bluesky
 # prompts = []                  # such as ["Blessed is", "On {{weekday}}"]: posts open with each in turn
 # limit = 500                   # characters; the services' own limits hold too
@@ -69,13 +70,24 @@ def init(model: Path | None = None, *, config: Path = CONFIG) -> None:
     written = chosen.relative_to(folder) if chosen.is_relative_to(folder) else chosen
     name = re.sub("[^A-Za-z0-9_]+", "-", chosen.stem).strip("-") or "bot"
     quoted = json.dumps(written.as_posix(), ensure_ascii=False)
+    is_of_a_chat = _is_of_a_chat(chosen)
+    review = "review = true" if is_of_a_chat else "# review = false"
     folder.mkdir(parents=True, exist_ok=True)
     with path.open("x", encoding="utf-8") as file:
-        file.write(_TEMPLATE.format(name=name, model=quoted, go_live=_GO_LIVE))
+        file.write(_TEMPLATE.format(name=name, model=quoted, go_live=_GO_LIVE, review=review))
     say(f"Wrote {path}: the bot {name} rehearses with {written} every 6 hours, and posts nothing.")
+    if is_of_a_chat:
+        say("Review is on, since that model learnt a private chat: approve each post with `rhapsode queue`.")
     if not chosen.exists():
         say(f"That model is still to be trained: run `rhapsode train {written} kjv`.")
     say(f"To go live, run {LOGIN}, and name that service under [bots.{name}]:\n    {_GO_LIVE}")
+
+
+def _is_of_a_chat(model: Path) -> bool:
+    try:
+        return rhapsode.load(model).corpus.kind == "chat"
+    except ModelError:  # It may be still to train, and `rhapsode check` reports any damage.
+        return False
 
 
 def _named(model: Path, folder: Path) -> Path:

@@ -2,7 +2,11 @@
 
 import os
 import re
+from dataclasses import replace
 
+import pytest
+
+from rhapsode import modelfile
 from rhapsode_bot.config import load_config
 from rhapsode_bot.config.values import READERS
 
@@ -59,3 +63,11 @@ def test_it_never_overwrites(cli, tmp_path):
     (tmp_path / "rhapsode.toml").write_text("mine")
     assert "exists already" in cli("init").refusal()
     assert (tmp_path / "rhapsode.toml").read_text() == "mine"
+
+
+@pytest.mark.parametrize(("kind", "review"), [("chat", True), ("posts", False)])
+def test_a_model_of_a_chat_gets_review(cli, tmp_path, model_path, kind, review):
+    model = modelfile.read(model_path)
+    modelfile.write(tmp_path / "me.h5", replace(model, corpus=replace(model.corpus, kind=kind)), {})
+    assert ("Review is on" in cli("init", "me.h5").err) == review
+    assert load_config(tmp_path).bot().review == review
