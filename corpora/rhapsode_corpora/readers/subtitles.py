@@ -8,7 +8,7 @@ from rhapsode_corpora.files.file import File, printable
 
 _FORMATS = {
     "vtt": re.compile(r"WEBVTT\b"),
-    "srt": re.compile(r"(?:\d+\s+)?\d+:\d\d:\d\d[,.]\d+ *--> *\d"),
+    "srt": re.compile(r"(?:[\s\S]{0,500}?[\r\n])? *\d+:\d\d:\d\d[,.]\d+ *--> *\d"),  # A title may come first.
     "ass": re.compile(r"\[Script Info\]"),
 }
 # pysubs2 takes a line with two words' times for a new cue, and takes quadratic time over styles.

@@ -115,7 +115,7 @@ upon the hob.
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("subtitles", [SRT, VTT], ids=["srt", "vtt"])
+@pytest.mark.parametrize("subtitles", [SRT, f"A film\n\n{SRT}", VTT], ids=["srt", "titled", "vtt"])
 def test_subtitles_give_what_is_said(text, subtitles, encoding):
     ran = text({"film": subtitles.replace("\n", "\r\n").encode(encoding)})
     assert learnt(ran) == ["The kettle sings upon the hob.\nTea & toast?\nNo"]

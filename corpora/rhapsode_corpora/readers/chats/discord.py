@@ -20,7 +20,8 @@ _FRIEND = re.compile(r"Direct Message with (?!Unknown Participant)([^#]+)")
 def read_messages(file: File, options: ReadOptions, tally: Tally) -> Iterator[Document]:
     beside = (other for other in file.neighbours() if other.name == "channel.json")
     channel = nested(next((record for other in beside for record in records(other)), None))
-    is_in_server = _IN_A_SERVER.fullmatch(str(channel.get("type"))) and not channel.get("recipients")
+    kind = channel.get("type", 0 if channel.get("guild") else None)
+    is_in_server = _IN_A_SERVER.fullmatch(str(kind)) and not channel.get("recipients")
     rows: Iterator[Record]
     if file.opening.startswith("["):
         rows = map(nested, records(file, tally))

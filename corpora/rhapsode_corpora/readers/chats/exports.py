@@ -21,7 +21,7 @@ _MESSAGES = r'\{[\s\S]*?"messages"\s*:\s*\[(?>\s*\{)[\s\S]{0,2000}?'
 _LAYOUTS: list[tuple[re.Pattern[str], ChatReader]] = [
     (re.compile(pattern), reader)
     for pattern, reader in (
-        (r'\[\s*\{\s*"ID"\s*:[^{}]{0,200}"Timestamp"[^{}]{0,200}"Contents"', discord.read_messages),
+        (r'\[\s*\{(?=[\s\S]*"Timestamp"\s*:)[^{}]{0,2000}"Contents"\s*:', discord.read_messages),
         (r'"?ID"?[,;\t]"?Timestamp"?[,;\t]"?Contents\b', discord.read_messages),
         (r'\{\s*"\d+"\s*:[^{}]*"Direct Message with ', discord.read_index),
         (
@@ -34,7 +34,7 @@ _LAYOUTS: list[tuple[re.Pattern[str], ChatReader]] = [
             r'\{\s*"(?:about"\s*:\s*"[^"]*Telegram|(?:personal_information|chats|left_chats)"\s*:\s*\{)',
             telegram.read_json,
         ),
-        (r'<(?=[\s\S]*class="page_wrap")[\s\S]*class="message (?:default|service)', telegram.read_page),
+        (r'<[\s\S]*class="message (?:default clearfix|service" id)', telegram.read_page),
         (r'<[\s\S]*(?:\b_a6-g\b|\buiBoxWhite\b|\bchatlog__|class="thread")', _refuse_page),
     )
 ]
