@@ -151,7 +151,7 @@ def _number(value: object) -> float:
 
 
 def _syllables(value: object) -> int | tuple[int, ...]:
-    counts = value if isinstance(value, list) else [value]
+    counts: list[Any] = value if isinstance(value, list) else [value]
     if not all(type(count) is int for count in counts):
         raise SetupError(f"{value!r} is not a count. Give a whole number like 8, or a list like [5, 7, 5].")
     return tuple(counts) if isinstance(value, list) else counts[0]

@@ -47,7 +47,7 @@ def read_latest(
     """
     account = service.account().id
     # Only a post that is waiting can be sent twice, and the ledger is right up to its own last post.
-    waiting = posts.oldest_waiting(ledger)
+    waiting = posts.oldest_waiting(ledger, route.owner)
     since = moment(max(waiting, deliveries.last_sent_time(ledger, route) or 0.0)) if waiting else None
     latest = service.latest_posts(since)
     with ledger.transaction():

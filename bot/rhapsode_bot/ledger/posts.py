@@ -237,9 +237,10 @@ def last_sent(ledger: Ledger, owner: str) -> Entry | None:
     )
 
 
-def oldest_waiting(ledger: Ledger) -> float | None:
-    """When the oldest unfinished post was written down."""
-    created: float | None = ledger.value(f"SELECT min(created) FROM posts WHERE id IN ({UNFINISHED})")
+def oldest_waiting(ledger: Ledger, owner: str) -> float | None:
+    """When the owner's oldest unfinished post was written down."""
+    sql = f"SELECT min(created) FROM posts WHERE id IN ({UNFINISHED}) AND +owner = ?"
+    created: float | None = ledger.value(sql, owner)
     return created
 
 
