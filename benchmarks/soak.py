@@ -27,7 +27,7 @@ from bots import process, sentences, write_config  # noqa: E402
 from rhapsode_bot.bots.queue import open_queue  # noqa: E402
 from servers import BlueskyServer, MastodonServer, XServer, write_credentials  # noqa: E402
 
-MIXES = [[MastodonServer], [XServer], [MastodonServer, XServer]]
+MIXES: list[list[type[Any]]] = [[MastodonServer], [XServer], [MastodonServer, XServer]]
 WRITER = "bot0"  # It has no queue, and posts what the model writes.
 
 
@@ -168,12 +168,14 @@ def main(
     seed
         For the faults and the kills.
     bluesky
-        Put every fourth bot on Bluesky, whose client makes each start slower.
+        Put one bot on Bluesky, whose client makes each start slower.
     model
         The model of the one bot that writes its own posts.
     """
     began = time.monotonic()
-    mixes = islice(cycle([*MIXES, [BlueskyServer]] if bluesky else MIXES), bots + 1)
+    mixes: list[list[type[Any]]] = list(islice(cycle(MIXES), bots + 1))
+    if bluesky:  # Every loopback Bluesky has the same account id, so two would be taken for one account.
+        mixes[-1] = [BlueskyServer]
     with Soak(mixes, model.resolve(), timeout, seed) as soak:
         soak.fill_queues(posts)
         soak.turn_flaky()
