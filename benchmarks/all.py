@@ -7,6 +7,7 @@ import cyclopts
 
 import interfaces
 import learning
+import pretrained
 import reading
 import sampling
 from measuring import Texts, texts_in
@@ -22,9 +23,16 @@ PARTS: dict[str, Callable[[list[Texts]], None]] = {
     "interfaces": interfaces.timings,
     "reading": lambda _: reading.main(),
 }
+# These take archives of posts, the smallest first.
+OF_ARCHIVES: dict[str, Callable[[list[Texts]], None]] = {
+    "tuning": pretrained.learning,
+    "tuned-speed": pretrained.speed,
+    "precision": pretrained.precision,
+    "tuned-posts": pretrained.posts,
+}
 
 
-def main(*parts: str, data: Path | None = None) -> None:
+def main(*parts: str, data: Path | None = None, archives: Path | None = None) -> None:
     """Measure Rhapsode. Leave the machine otherwise idle: training is held to the clock.
 
     Parameters
@@ -33,12 +41,18 @@ def main(*parts: str, data: Path | None = None) -> None:
         quality, original, sampling, posts, small, scale, presets, interfaces or reading. Left out: all.
     data
         A folder of NAME.train.txt and NAME.test.txt. Left out: the built-in Bible.
+    archives
+        A folder of NAME.train.jsonl and NAME.test.jsonl, for tuning, tuned-speed, precision and tuned-posts.
     """
-    if unknown := set(parts) - set(PARTS):
-        raise SystemExit(f"There is no benchmark {unknown.pop()}. Choose from: {', '.join(PARTS)}.")
-    corpora = texts_in(data)
-    for part in parts or PARTS:
-        PARTS[part](corpora)
+    known = PARTS | (OF_ARCHIVES if archives else {})
+    if unknown := set(parts) - set(known):
+        raise SystemExit(f"There is no benchmark {unknown.pop()}. Choose from: {', '.join(known)}.")
+    for part in parts or known:
+        known[part](texts_in(data) if part in PARTS else _by_size(texts_in(archives, "jsonl")))
+
+
+def _by_size(corpora: list[Texts]) -> list[Texts]:
+    return sorted(corpora, key=lambda texts: texts.train.stat().st_size)
 
 
 if __name__ == "__main__":

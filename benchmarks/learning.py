@@ -26,7 +26,7 @@ def _pace(model: Path) -> float:
 
 
 def _brief(texts: Texts) -> Path:
-    return trained(f"{texts.name}-brief", texts.train, "--minutes", 0.2)
+    return trained(f"{texts.name}-brief", texts.train, "--encoding", "features", "--minutes", 0.2)
 
 
 def quality(corpora: list[Texts]) -> None:
@@ -69,7 +69,7 @@ def presets(corpora: list[Texts]) -> None:
     cleaning = PRESETS["bilstm-char"].cleaning
     train = written(f"{texts.name}.plain.txt", cleaning.apply(texts.train.read_text("utf-8")))
     test = cleaning.apply(texts.test.read_text("utf-8"))[:_SLICE]
-    cases = [(name, preset.encodings[0]) for name, preset in PRESETS.items()]
+    cases = [(name, preset.encodings[0]) for name, preset in PRESETS.items() if name != "pretrained"]
     cases.insert(1, ("default", "subword"))
 
     def row(name: str, encoding: str) -> list[str]:
@@ -105,7 +105,9 @@ def small(corpora: list[Texts]) -> None:
 
     def row(size: int, *options: object) -> list[object]:
         corpus = written(f"{texts.name}-{size}.txt", whole[-20_000 - size : -20_000])
-        model = trained(f"{texts.name}-{size}{'-from' if options else ''}", corpus, *options)
+        model = trained(
+            f"{texts.name}-{size}{'-from' if options else ''}", corpus, "--encoding", "features", *options
+        )
         figures = posts.measure(model, rhapsode_corpora.read([corpus]), 200)
         start = corpora[0].name if options else "nothing"
         return [

@@ -82,15 +82,19 @@ def written(name: str, text: str) -> Path:
     return WORK / name
 
 
-def texts_in(folder: Path | None) -> list[Texts]:
+def texts_in(folder: Path | None, ending: str = "txt") -> list[Texts]:
     """Each NAME.train.txt of a folder with its NAME.test.txt, or else the Bible split by chapters."""
     if folder:
-        names = sorted(path.name.removesuffix(".train.txt") for path in folder.glob("*.train.txt"))
+        names = sorted(
+            path.name.removesuffix(f".train.{ending}") for path in folder.glob(f"*.train.{ending}")
+        )
         if not names:
             raise SystemExit(
-                f"{folder} has no NAME.train.txt. It needs one, and a NAME.test.txt, for each corpus."
+                f"{folder} has no NAME.train.{ending}. Each corpus needs one, and a NAME.test.{ending}."
             )
-        return [Texts(name, folder / f"{name}.train.txt", folder / f"{name}.test.txt") for name in names]
+        return [
+            Texts(name, folder / f"{name}.train.{ending}", folder / f"{name}.test.{ending}") for name in names
+        ]
     heading, *chapters = re.split(r"(?m)^(?=\(\d+\)$)", rhapsode_corpora.read(["kjv"]).texts[0])
     train = heading + "".join(chapter for n, chapter in enumerate(chapters) if n % 20 != 10)
     test = "".join(chapters[10::20])

@@ -16,6 +16,7 @@ import rhapsode_corpora
 from rhapsode.text.normalising import DOCUMENT_BREAK
 from rhapsode_corpora.documents import Corpus, Document
 from rhapsode_train import run
+from rhapsode_train.destination import Destination
 from rhapsode_train.request import Request
 from rhapsode_train.settings import Overrides
 
@@ -75,7 +76,7 @@ def perplexity(
             request = Request(
                 path=path, asked_preset=preset, overrides=changes, minutes=minutes, epochs=epochs, seed=seed
             )
-            run.train(request, corpus)
+            run.train(request, corpus, Destination.of(path))
             figures[preset] = _scored(path, held_out)
             print(json.dumps({"preset": preset, "poems": len(held_out), **figures[preset]}), flush=True)
     if {"bard", "transformer"} <= figures.keys():
