@@ -4,13 +4,12 @@ import hashlib
 import re
 import shutil
 from pathlib import Path
-from typing import Any
 
 from rhapsode.console import say
 from rhapsode.errors import SetupError
 
 _ANNOUNCED = 10**7  # Bytes. A smaller download is over before its message could be read.
-_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*")
+_PATIENCE = 10  # Seconds, for the hub's first answer.
 _SHA_256 = re.compile("[0-9a-f]{64}")
 
 
@@ -22,7 +21,10 @@ def cached(model: str, name: str, revision: str | None) -> Path | None:
     """The file, if it has been fetched. This asks no server."""
     from huggingface_hub import try_to_load_from_cache
 
-    found = try_to_load_from_cache(model, name, revision=revision) if _NAME.fullmatch(model) else None
+    try:
+        found = try_to_load_from_cache(model, name, revision=revision)
+    except ValueError:  # No model can have such a name.
+        return None
     return Path(found) if isinstance(found, str) else None
 
 
@@ -31,14 +33,14 @@ def fetch(model: str, name: str, revision: str | None) -> Path:
     if found := cached(model, name, revision):
         return found
     import httpx2
-    from huggingface_hub import constants, hf_hub_download, logging, utils
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url, logging, utils
 
     logging.set_verbosity_error()  # It would add its own advice, and a line for each retry.
-    try:
-        planned: Any = hf_hub_download(model, name, revision=revision, dry_run=True)
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    try:  # With no connection this fails at once, where a download retries for over twenty seconds.
+        size = get_hf_file_metadata(hf_hub_url(model, name, revision=revision), timeout=_PATIENCE).size or 0
     except (OSError, ValueError, httpx2.HTTPError) as error:
         raise NotOnHub(f"{name} of {model} cannot be had from {constants.ENDPOINT}.") from error
-    size = planned.file_size or 0
     Path(constants.HF_HUB_CACHE).mkdir(parents=True, exist_ok=True)
     if shutil.disk_usage(constants.HF_HUB_CACHE).free < size:
         raise SetupError(

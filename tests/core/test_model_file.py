@@ -1,12 +1,18 @@
 import json
+import os
+import random
 import shutil
+import subprocess
+import sys
 
 import h5py
+import numpy as np
 import pytest
 
 import rhapsode
-from fakes import chain
+from fakes import chain, counted_model, poems
 from rhapsode import modelfile
+from rhapsode.errors import ModelError
 
 SENTENCE = "And the people went up out of the land, and they came unto the well."
 
@@ -53,6 +59,44 @@ def test_other_hdf5_files_are_told_apart(cli, attribute, value, said):
     with h5py.File("other.h5", "w") as file:
         file.attrs[attribute] = value
     assert said in cli("sample", "other").refusal()
+
+
+def test_no_damage_goes_unnoticed(tmp_path):
+    """A file is refused, or else the damage fell on bytes that nothing reads."""
+    path, model = tmp_path / "m.h5", counted_model(poems(20), "subword", 80)
+    modelfile.write(path, model, {"0": np.float32(3)})
+    whole, rng, refused = path.read_bytes(), random.Random(0), 0
+    for _ in range(300):
+        data = bytearray(whole)
+        # HDF5's own structures come first, and are a small part of the file.
+        data[rng.randrange(rng.choice([4096, len(data)]))] ^= 1 << rng.randrange(8)
+        (damaged := tmp_path / "damaged.h5").unlink(missing_ok=True)
+        damaged.write_bytes(data)
+        try:
+            again = rhapsode.load(damaged)
+            assert modelfile.read_optimiser(damaged) == {"0": 3}
+        except ModelError:
+            refused += 1
+            continue
+        assert (again.encoding, again.corpus, again.training) == (
+            model.encoding,
+            model.corpus,
+            model.training,
+        )
+        np.testing.assert_equal(again.fingerprints.arrays(), model.fingerprints.arrays())
+        for ours, theirs in zip(again.network.layers, model.network.layers, strict=True):
+            np.testing.assert_equal(ours.weights, theirs.weights)
+    assert refused > 200
+
+
+def test_what_a_killed_writer_left_is_removed_by_the_next(tmp_path):
+    gone = subprocess.Popen([sys.executable, "-c", ""])
+    gone.wait()
+    dead, living = (tmp_path / f".other.h5.{pid}.part" for pid in (gone.pid, os.getppid()))
+    dead.touch()
+    living.touch()
+    modelfile.write(tmp_path / "m.h5", chain({"\n": "a", "a": "a"}), {})
+    assert (dead.exists(), living.exists()) == (False, True)
 
 
 def test_a_missing_model_names_the_way_to_make_one(cli):

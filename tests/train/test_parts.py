@@ -82,6 +82,21 @@ def test_documents_are_held_out_whole():
     assert sorted(parts.held_out + parts.training) == sorted(posts)
 
 
+def test_a_corpus_that_grows_holds_out_the_same_documents_again():
+    posts = [f"Post number {number} is about the weather." for number in range(2200)]
+    old, new = (split(each, facts_of(each, "posts"), 0, 2000) for each in (posts[:2000], posts))
+    assert len(new.held_out) > 40 and not set(new.held_out) & set(old.training)
+
+
+def test_rows_for_a_base_start_at_a_document_and_cover_the_text():
+    ids = np.arange(1, 4001)
+    ids[19::20] = 0
+    taken = np.concatenate(
+        [each.inputs for each in islice(batches.documents(ids, 2, 64, 0, np.random.default_rng(0)), 34)]
+    )
+    assert (taken[:, 0] == 0).mean() > 0.95 and len(np.unique(taken)) > 0.98 * 3800
+
+
 def test_one_long_document_among_short_ones_is_learnt():
     for place in range(30):
         posts = [f"Post number {number} is about the weather." for number in range(29)]

@@ -126,7 +126,7 @@ def test_a_stopped_run_opens_and_resumes_in_an_ascii_locale(cli, stop):
     )
     assert not printed.stdout.decode("utf-8").isascii()
 
-    ran = cli("train", "m", "cs.txt", "--resume", "--epochs", 0.1, "--keep-last")
+    ran = cli("train", "m", "cs.txt", "--resume", "--epochs", 0.1, "--keep-last", "--keep-optimiser")
     resumed = rhapsode.load("m").training
     assert ran.status == 0 and "afresh" not in ran.err
     assert resumed.history[: len(stopped.history)] == stopped.history

@@ -50,13 +50,15 @@ class Loop:
         self._losses: list[float] = []  # Bits a character, since the last evaluation.
         self._predicted = 0  # Tokens.
 
-    def run(self, batches: Iterator[Batch], display: Display) -> StopReason:
+    def run(self, batches: Iterator[Batch], display: Display, *, keep_optimiser: bool) -> StopReason:
         with _interruption() as interrupted:
             stop = None
             try:
                 while stop is None:
                     stop = self._step(next(batches), display, interrupted)
             finally:  # Also after an error, or a daemon would wait for ever for the run to finish.
+                if stop in (StopReason.DONE, StopReason.OVERFITTED) and not keep_optimiser:
+                    self.saved = replace(self.saved, optimiser={})  # It is over half of the file.
                 self.saved.save(self._path, running=False)
         return stop
 

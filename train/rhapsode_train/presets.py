@@ -161,10 +161,10 @@ def _window(
 def _pretrained_settings(scale: Scale) -> Settings:
     return Settings(
         width=16,
-        layers=16,
+        layers=128,  # All of them. Adapters on only the upper half were quicker, but learnt less in the time.
         context=128,
         batch_size=2,
-        learning_rate=0.0007,
+        learning_rate=0.0008,
         warmup=10,
         stateful=False,
         evaluations=1,  # Each takes seconds, to merge and quantise the weights.
@@ -178,8 +178,6 @@ _LETTERS_ONLY = Cleaning(lower_case=True, drop_digits=True)
 
 PRESETS = {
     "default": Preset(("features", "onehot", "subword", "word"), _RECURRENT, default_settings, _default),
-    # Its layers are the base's.
-    "pretrained": Preset(("pretrained",), {"layers"}, _pretrained_settings, lambda *_: []),
     "original": Preset(
         ("features",), _RECURRENT, lambda _: _window(512, 32, 64, 0.001, 0.05), _original, windowed=True
     ),
@@ -226,4 +224,6 @@ PRESETS = {
         _bard,
         cleaning=_SMALL_LETTERS,
     ),
+    # Its layers are the base's.
+    "pretrained": Preset(("pretrained",), {"layers"}, _pretrained_settings, lambda *_: []),
 }

@@ -30,6 +30,8 @@ class Request:
     start: Model | None = None  # The model to go on from, with --resume or --from.
     base: PretrainedBase | None = None
     resume: bool = False
+    force: bool = False
+    keep_optimiser: bool = False
     minutes: float | None = None
     epochs: float | None = None
     seed: int | None = None

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,7 +21,9 @@ from rhapsode.network.kinds import network_of
 from rhapsode.record import CorpusFacts, Training
 from rhapsode.text.fingerprints import Fingerprints
 from rhapsode_corpora import Corpus
+from rhapsode_train import xla
 from rhapsode_train.checkpoints import BestCheckpoint
+from rhapsode_train.destination import Destination
 from rhapsode_train.display import display
 from rhapsode_train.facts import facts_of
 from rhapsode_train.loop import Loop, StopReason
@@ -31,14 +34,17 @@ from rhapsode_train.schedule import Schedule
 if TYPE_CHECKING:
     from rhapsode_train.nets.trainer import Trainer
 
+_CLEARLY_WORSE = 1.05  # Times the bits a character. Two runs on one corpus differ by about 1%.
 _LITTLE_TEXT = 100_000  # Characters.
 
 
-def train(request: Request, corpus: Corpus) -> StopReason:
+def train(request: Request, corpus: Corpus, destination: Destination) -> bool:
+    """False if it was interrupted."""
     texts = [text for text in map(request.cleaning.apply, corpus.texts) if text.strip()]
     facts = facts_of(texts, corpus.kind)
     _describe_corpus(request, corpus, facts)
 
+    xla.set_flags(is_pretrained=request.base_record is not None)
     from rhapsode_train.nets import HAS_GPU  # Seconds of start-up, so only once the input has passed.
     from rhapsode_train.nets.trainer import Trainer
 
@@ -53,13 +59,30 @@ def train(request: Request, corpus: Corpus) -> StopReason:
             plan.encoding, request.cleaning, network_of(plan.layers, plan.window), fingerprints, facts, record
         )
         _describe_model(request, model, trainer, "the GPU" if HAS_GPU else "the CPU")
-        optimiser = _resume(request, record, trainer) if request.resume else {}
+        optimiser = _resume(destination.resumed, record, trainer) if request.resume else {}
         best = BestCheckpoint(model, optimiser, len(record.history), plan.settings.keep_last)
-        loop = Loop(plan, trainer, schedule, best, request.path)
+        loop = Loop(plan, trainer, schedule, best, destination.checkpoints)
         with display() as shown:
-            stop = loop.run(plan.batches(rng), shown)
-    _describe_outcome(request, loop.saved, stop, schedule)
-    return stop
+            stop = loop.run(plan.batches(rng), shown, keep_optimiser=request.keep_optimiser)
+    best = loop.saved
+    if stop is StopReason.DIVERGED:
+        raise _divergence(best, destination)
+    if stop is StopReason.INTERRUPTED:
+        stays = f" {destination.path} is as it was." if destination.replaces else ""
+        say(f"Saved {destination.checkpoints}: {_figure(best)}{stays} Add --resume to go on.")
+        return False
+    _describe_stop(request, stop, schedule)
+    is_same_model = request.resume and destination.resumed == destination.path
+    if destination.replaces and not (request.force or is_same_model):
+        _refuse_if_worse(best, plan, destination)
+    destination.finish()
+    outcome = (
+        f"Saved {request.path}"
+        if best.improved or not is_same_model
+        else f"Nothing beat {request.path}, so it stays"
+    )
+    say(f"{outcome}: {_figure(best)}")
+    return True
 
 
 @contextmanager
@@ -99,7 +122,7 @@ def _fingerprints(request: Request, texts: list[str]) -> Fingerprints:
     start = request.start
     if start and request.resume:
         return start.fingerprints
-    own = Fingerprints.of(texts, with_names=request.encoding_name == "pretrained")
+    own = Fingerprints.of(texts, with_names=request.base_record is not None)
     return own.besides(start.fingerprints) if start else own
 
 
@@ -129,9 +152,9 @@ def _record(request: Request, plan: Plan, trainer: "Trainer") -> Training:
     )
 
 
-def _resume(request: Request, record: Training, trainer: "Trainer") -> dict[str, Array]:
+def _resume(path: Path, record: Training, trainer: "Trainer") -> dict[str, Array]:
     """Restore the stored optimiser, and give its state."""
-    state = modelfile.read_optimiser(request.path)
+    state = modelfile.read_optimiser(path)
     if state and not trainer.restore_optimiser(state):
         say("The stored optimiser does not fit these options, so it starts afresh. The weights go on.")
     checkpoint = record.checkpoint
@@ -158,15 +181,35 @@ def _describe_model(request: Request, model: Model, trainer: "Trainer", device: 
         say("  " + ", ".join(f"{name} {value}" for name, value in training.settings.items() if value))
 
 
-def _describe_outcome(request: Request, best: BestCheckpoint, stop: StopReason, schedule: Schedule) -> None:
-    path = request.path
-    if stop is StopReason.DIVERGED:
-        left = f"The last good model stays in {path}" if math.isfinite(best.bits) else "Nothing was saved"
-        raise ModelError(f"The loss became NaN or ran away. {left}. Try a lower --learning-rate.")
+def _describe_stop(request: Request, stop: StopReason, schedule: Schedule) -> None:
     if stop is StopReason.OVERFITTED:
         say("Stopped early: the held-out loss has turned, as the model began to learn by heart.")
-    elif stop is StopReason.DONE and not request.epochs and schedule.seconds < 0.9 * request.seconds:
+    elif not request.epochs and schedule.seconds < 0.9 * request.seconds:
         say("Finished early: this corpus has no more to teach. More text would help; more time would not.")
-    more = " Add --resume to go on." if stop is StopReason.INTERRUPTED else ""
-    outcome = f"Saved {path}" if best.improved else f"Nothing beat {path}, so it stays"
-    say(f"{outcome}: {best.bits:.3f} bits a character on held-out text.{more}")
+
+
+def _figure(best: BestCheckpoint) -> str:
+    return f"{best.bits:.3f} bits a character on held-out text."
+
+
+def _divergence(best: BestCheckpoint, destination: Destination) -> ModelError:
+    if destination.resumed == destination.path and not best.improved:
+        destination.beside.unlink(missing_ok=True)  # It is only a copy.
+    left = (
+        f"The last good model stays in {destination.path}"
+        if destination.path.exists()
+        else "Nothing was saved"
+    )
+    return ModelError(f"The loss became NaN or ran away. {left}. Try a lower --learning-rate.")
+
+
+def _refuse_if_worse(best: BestCheckpoint, plan: Plan, destination: Destination) -> None:
+    try:
+        old = modelfile.read(destination.path).score(plan.held_out).bits_per_char
+    except ModelError:
+        return  # Any model is better than a damaged one.
+    if best.bits > _CLEARLY_WORSE * old:
+        raise ModelError(
+            f"{destination.path} stays: it scores {old:.3f} bits a character on the held-out text and "
+            f"the new model {best.bits:.3f}. To use the new one anyway, rename {destination.beside}."
+        )

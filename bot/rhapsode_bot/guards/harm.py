@@ -19,7 +19,6 @@ _REVISIONS = {
 _FILES = [(_CLASSIFIER, "vocab.txt"), (_CLASSIFIER, "model.safetensors"), (_EMBEDDER, "model.safetensors")]
 
 _RETRY_AFTER = 3600  # Seconds.
-_PATIENCE = 5  # Seconds, for the hub's first answer.
 _WITHOUT = "only the word lists guard against hate, threats, self-harm and sexual violence"
 
 _ONE_AT_A_TIME = threading.Lock()  # So that more bots and pages need no more memory, and download once.
@@ -38,8 +37,6 @@ def unavailable() -> str | None:
 
 def prepare() -> None:
     """Fetch the classifier now, or raise SetupError."""
-    if not _cached():
-        _ask_hub()
     for model, name in _FILES:
         hub.fetch(model, name, _REVISIONS[model])
 
@@ -86,15 +83,3 @@ def _fetched(clock: Callable[[], float]) -> list[Path] | None:
         _next_try = clock() + _RETRY_AFTER
         say(f"{error} For now, {_WITHOUT}.")
     return _cached()
-
-
-def _ask_hub() -> None:
-    """Fail at once with no connection. A download would first retry for over twenty seconds."""
-    import httpx2
-    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
-
-    model, name = _FILES[0]
-    try:
-        get_hf_file_metadata(hf_hub_url(model, name, revision=_REVISIONS[model]), timeout=_PATIENCE)
-    except (OSError, httpx2.HTTPError) as error:
-        raise hub.NotOnHub(f"The guards' classifier cannot be had from {constants.ENDPOINT}.") from error

@@ -3,12 +3,14 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from rhapsode.arrays import Array, Ids
 from rhapsode.encodings.base import BOUNDARY_ID
+from rhapsode.errors import SetupError
 from rhapsode.network.layers import Layer
 from rhapsode.network.llama.quantised import in_floats
 
@@ -47,7 +49,12 @@ class Llama:
 
 class _Runtime:
     def __init__(self, layers: Sequence[Layer]) -> None:
-        from rhapsode.network.llama import graphs  # onnxruntime, which character models do without.
+        if not find_spec("onnxruntime"):
+            raise SetupError(
+                "A pretrained model needs onnxruntime, which Intel Macs and 32-bit ARM lack. "
+                "Train with --encoding features for this machine."
+            )
+        from rhapsode.network.llama import graphs  # Character models do without it.
 
         embedding, *blocks, output = layers
         self._embedding = dict(embedding.weights)

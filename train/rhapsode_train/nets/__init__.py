@@ -47,8 +47,6 @@ def _disregard_keras_settings() -> None:
 
 _keep_freed_memory()
 _disregard_keras_settings()
-if shutil.which("nvidia-smi"):  # Trying out kernels for each product took most of a minute on an H100.
-    os.environ.setdefault("XLA_FLAGS", "--xla_gpu_autotune_level=0 --xla_gpu_enable_triton_gemm=false")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 with _hushed():
     import keras
