@@ -8,8 +8,8 @@ from datetime import datetime
 from rhapsode.errors import RhapsodeError
 from rhapsode_bot.bots import marks
 from rhapsode_bot.bots.generate import add_candidates, model_at, next_posts, writes_in_child
-from rhapsode_bot.bots.writer import Written
 from rhapsode_bot.clock import format_time, moment
+from rhapsode_bot.compose import Choice
 from rhapsode_bot.config import BotConfig
 from rhapsode_bot.config.schedule import Every
 from rhapsode_bot.delivery.connection import Connection
@@ -149,7 +149,7 @@ class Bot:
         if rehearsed:
             log.info("%s: rehearsal, not posted: %s", self.config.name, self.settings.framed(rehearsed))
 
-    def _post_for_slot(self) -> tuple[Written | None, str]:
+    def _post_for_slot(self) -> tuple[Choice | None, str]:
         """A new post if the slot needs one, or why there is none."""
         if self.connections:
             chosen = [slots.has_chosen(self.ledger, connection.route) for connection in self.connections]
@@ -160,14 +160,14 @@ class Bot:
         if all(chosen):
             return None, ""
         try:
-            return next_posts(self.ledger, self.config, self._text_limits())[0], ""
+            return next_posts(self.ledger, self.config, self._text_limits(), bots=self._bots)[0], ""
         except LedgerError:
             raise
         except RhapsodeError as error:
             self.failure_count += 1
             return None, str(error)
 
-    def _rehearse(self, written: Written | None) -> str | None:
+    def _rehearse(self, written: Choice | None) -> str | None:
         if entry := slots.first_unaddressed(self.ledger, self.owner):
             posts.withdraw(self.ledger, entry.id, "rehearsed", "")
             return entry.text
@@ -200,7 +200,7 @@ class Bot:
         if missing <= 0 or self.ledger.clock.uptime() < self._candidates_uptime:
             return
         try:
-            added = add_candidates(self.ledger, self.config, self._text_limits(), missing)
+            added = add_candidates(self.ledger, self.config, self._text_limits(), missing, bots=self._bots)
         except LedgerError:
             raise
         except RhapsodeError as error:

@@ -10,7 +10,9 @@ import rhapsode
 from rhapsode.model import Model
 from rhapsode.modelfile import model_path
 from rhapsode_bot.bots.recipe import next_prompts
-from rhapsode_bot.bots.writer import Order, Written, write, write_in_child
+from rhapsode_bot.bots.writer import Order, write, write_in_child
+from rhapsode_bot.clock import moment
+from rhapsode_bot.compose import SECONDS, Choice
 from rhapsode_bot.config import BotConfig
 from rhapsode_bot.delivery.post_settings import PostSettings
 from rhapsode_bot.files.watched import Watched
@@ -18,6 +20,8 @@ from rhapsode_bot.ledger import Ledger, posts, slots
 from rhapsode_bot.lengths import Limit
 
 _SAMPLING = threading.Lock()  # One at a time, so that more bots need no more memory.
+_SHARE_OF_GAP = 0.01  # Of the time between two slots, that writing a post may take.
+_SECONDS_FOR_ALL = 15.0  # For bots whose slots come together, as each waits for those before it.
 
 
 @cache
@@ -28,17 +32,21 @@ def model_at(path: Path) -> Watched[Model]:
     )
 
 
-def next_posts(ledger: Ledger, bot: BotConfig, limits: list[Limit], count: int = 1) -> list[Written]:
+def next_posts(
+    ledger: Ledger, bot: BotConfig, limits: list[Limit], count: int = 1, *, bots: int = 1
+) -> list[Choice]:
     """Up to `count` posts, each opening with its turn's prompt. The caller moves the turn on."""
     prompts = Counter(next_prompts(ledger, bot, count))
-    return _write(ledger, bot, limits, prompts, keep_prompt=True, unwanted=lambda _: False)
+    return _write(ledger, bot, limits, prompts, keep_prompt=True, unwanted=lambda _: False, bots=bots)
 
 
-def add_candidates(ledger: Ledger, bot: BotConfig, limits: list[Limit], count: int) -> list[int]:
+def add_candidates(
+    ledger: Ledger, bot: BotConfig, limits: list[Limit], count: int, *, bots: int = 1
+) -> list[int]:
     """Write up to `count` candidates down, and return their ids."""
     owner = posts.owner_of(bot.name)
     try:
-        written = next_posts(ledger, bot, limits, count)
+        written = next_posts(ledger, bot, limits, count, bots=bots)
     finally:  # Also after a failure, or a prompt that leads nowhere would be tried for ever.
         slots.use_prompts(ledger, owner, count if bot.prompts.lines else 0)
     with ledger.transaction():
@@ -67,14 +75,25 @@ def _write(
     *,
     keep_prompt: bool,
     unwanted: Callable[[str], bool],
-) -> list[Written]:
+    bots: int = 1,
+) -> list[Choice]:
     """Raises a RhapsodeError that says why, if there is no post."""
 
     def is_repeat(text: str) -> bool:
         return unwanted(text) or posts.is_repeat(ledger, text)
 
     model = model_at(bot.model).get()
-    order = Order(PostSettings.of(bot, ledger.path.parent), limits, bot.sampling, prompts, keep_prompt)
+    first, second = bot.schedule.upcoming(None, moment(ledger.clock.now()), 2)
+    gap = second.timestamp() - first.timestamp()
+    order = Order(
+        PostSettings.of(bot, ledger.path.parent),
+        limits,
+        bot.sampling,
+        prompts,
+        keep_prompt,
+        seconds=min(SECONDS, _SHARE_OF_GAP * gap, _SECONDS_FOR_ALL / bots),
+        recent=posts.recent_texts(ledger, posts.owner_of(bot.name)),
+    )
     with _SAMPLING:
         if writes_in_child(model):
             return write_in_child(bot.model, order, is_repeat)

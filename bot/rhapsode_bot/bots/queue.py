@@ -83,9 +83,9 @@ class PostQueue:
         """What a text that a model wrote for this bot has to pass, the copy check aside."""
         return self.recipe(bot).guards
 
-    def recipe(self, bot: str | None = None) -> Recipe:
-        """What this bot would write its next post with."""
-        return recipe_of(self.ledger, self.bot(bot), self.limits(bot))
+    def recipe(self, bot: str | None = None, count: int = 1) -> Recipe:
+        """What this bot would write its next `count` posts with."""
+        return recipe_of(self.ledger, self.bot(bot), self.limits(bot), count)
 
     def add(self, text: str, bot: str | None = None, *, corpus: "Fingerprints | None" = None) -> Entry:
         """Queue a post for the next free slot.

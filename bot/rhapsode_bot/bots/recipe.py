@@ -1,4 +1,4 @@
-"""What a bot would write its next post with. The daemon, the queue, the page and `compose` all ask here."""
+"""What a bot would write its next post with. The page and `compose` ask here."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,15 +17,17 @@ class Recipe:
     limits: list[Limit]  # For the bare text.
     guards: Guards  # All but the copy check, which comes with the model.
     options: SamplingOptions
-    prompt: str  # What the next post opens with; may be empty.
+    prompts: list[str]  # What each of the next posts opens with; empty strings for a bot that has none.
+    recent: list[str]  # Posts that the next should not sound like.
     framed: Callable[[str], str]  # Adds the prefix and suffix.
 
 
-def recipe_of(ledger: Ledger, bot: BotConfig, limits: list[Limit]) -> Recipe:
-    """Asking does not use up the prompt's turn."""
+def recipe_of(ledger: Ledger, bot: BotConfig, limits: list[Limit], count: int) -> Recipe:
+    """For the next `count` posts. Asking does not use up a prompt's turn."""
     settings = PostSettings.of(bot, ledger.path.parent)
     guards = settings.guards(is_repeat=lambda text: posts.is_repeat(ledger, text))
-    return Recipe(limits, guards, bot.sampling, next_prompts(ledger, bot, 1)[0], settings.framed)
+    recent = posts.recent_texts(ledger, posts.owner_of(bot.name))
+    return Recipe(limits, guards, bot.sampling, next_prompts(ledger, bot, count), recent, settings.framed)
 
 
 def next_prompts(ledger: Ledger, bot: BotConfig, count: int) -> list[str]:

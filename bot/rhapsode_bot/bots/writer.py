@@ -10,18 +10,18 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from queue import SimpleQueue
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import rhapsode
 from rhapsode.errors import RhapsodeError
 from rhapsode.model import Model
 from rhapsode.sampling.options import SamplingOptions
-from rhapsode_bot.compose import NothingToPost, compose
+from rhapsode_bot.compose import SECONDS, Choice, NothingToPost, choose_posts
 from rhapsode_bot.delivery.post_settings import PostSettings
 from rhapsode_bot.lengths import Limit
 from rhapsode_bot.logs import explain
@@ -32,11 +32,6 @@ _CHILD = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
 _SECONDS_A_POST = 240.0
 
 
-class Written(NamedTuple):
-    text: str
-    reason: str = ""  # Why it was picked from among the samples.
-
-
 @dataclass(frozen=True)
 class Order:
     settings: PostSettings
@@ -44,18 +39,20 @@ class Order:
     options: SamplingOptions
     prompts: Mapping[str, int]  # How many posts from each.
     keep_prompt: bool
+    seconds: float = SECONDS  # Of CPU time, for one post.
+    recent: Sequence[str] = ()  # Posts that the new ones should not sound like.
 
 
-def write(model: Model, order: Order, is_repeat: Callable[[str], bool]) -> list[Written]:
+def write(model: Model, order: Order, is_repeat: Callable[[str], bool]) -> list[Choice]:
     """At least one post, or a RhapsodeError that says why there is none."""
-    written: dict[str, Written] = {}
+    written: dict[str, Choice] = {}
     failures = []
     guards = order.settings.guards(
         model.fingerprints, lambda text: repeat_key(text) in written or is_repeat(text)
     )
     for prompt, count in order.prompts.items():
         try:
-            texts = compose(
+            choices = choose_posts(
                 model,
                 order.limits,
                 guards,
@@ -63,19 +60,21 @@ def write(model: Model, order: Order, is_repeat: Callable[[str], bool]) -> list[
                 prompt=prompt,
                 keep_prompt=order.keep_prompt,
                 options=order.options,
+                seconds=order.seconds,
+                recent=[*order.recent, *(each.text for each in written.values())],
             )
         except NothingToPost as error:
             failures.append(
                 f'With the prompt "{prompt}": {error}' if prompt and order.keep_prompt else str(error)
             )
         else:
-            written |= {repeat_key(text): Written(text) for text in texts}
+            written |= {repeat_key(choice.text): choice for choice in choices}
     if not written:
         raise RhapsodeError(failures[0])
     return list(written.values())
 
 
-def write_in_child(path: Path, order: Order, is_repeat: Callable[[str], bool]) -> list[Written]:
+def write_in_child(path: Path, order: Order, is_repeat: Callable[[str], bool]) -> list[Choice]:
     """As `write`, with the model at `path`."""
     seconds = _SECONDS_A_POST * sum(order.prompts.values())
     # In a session of its own, the child does not get the terminal's signals. Its errors may hold anything.

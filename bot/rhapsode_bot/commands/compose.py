@@ -1,15 +1,23 @@
 """`rhapsode compose`: sample, prune and guard in one step."""
 
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import rhapsode
 from rhapsode.commands import SyllablesOption
 from rhapsode.console import say
 from rhapsode.errors import UsageError
 from rhapsode.sampling.options import SamplingOptions
+from rhapsode_bot.bots.recipe import Recipe
 from rhapsode_bot.commands.prune import Nul, Services, limits_for, print_posts
-from rhapsode_bot.compose import compose as compose_posts
+from rhapsode_bot.compose import MOST_POSTS, choose_posts
+from rhapsode_bot.files.names import CONFIG
 from rhapsode_bot.guards import Guards
+from rhapsode_bot.services import usual_limits
 
 
 def compose(
@@ -20,13 +28,17 @@ def compose(
     services: Services = (),
     limit: int | None = None,
     prompt: str = "",
-    temperature: float = SamplingOptions.temperature,
-    rhyme: str = SamplingOptions.rhyme,
-    syllables: SyllablesOption = SamplingOptions.syllables,
+    temperature: float | None = None,
+    rhyme: str | None = None,
+    syllables: SyllablesOption | None = None,
     seed: int | None = None,
     nul: Nul = False,
+    bot: str | None = None,
+    config: Path = CONFIG,
 ) -> None:
     """Print finished posts from a model. Nothing is sent.
+
+    In a bot's folder they are what that bot would post, unless an option says otherwise.
 
     Parameters
     ----------
@@ -41,21 +53,64 @@ def compose(
     prompt
         Words that each post opens with.
     temperature
-        Lower is safer and duller, higher is wilder.
+        Lower is safer and duller, higher is wilder. Left out: the bot's, or 0.7.
     rhyme
         Write stanzas in this rhyme scheme, such as ABAB.
     seed
         The same seed gives the same posts.
     nul
         End each post with NUL instead of a blank line.
+    bot
+        Whose settings to follow. Left out: the only bot, or the first with this model.
+    config
+        The bots' settings, or their folder.
     """
-    limits = limits_for(services, limit)
-    options = SamplingOptions(temperature=temperature, rhyme=rhyme, syllables=syllables, seed=seed)
-    if prompt.strip() and (reason := Guards().objection(prompt)):
-        raise UsageError(f"No post may open with that --prompt: it {reason}. Give other words.")
-    posts = compose_posts(
-        rhapsode.load(model), limits, Guards(), count=count, prompt=prompt, keep_prompt=True, options=options
-    )
+    if not 1 <= count <= MOST_POSTS:
+        raise UsageError(f"Cannot compose {count} posts. Ask for 1 to {MOST_POSTS:,}.")
+    given = {"temperature": temperature, "rhyme": rhyme, "syllables": syllables, "seed": seed}
+    chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    posts: list[str] = []
+    with _recipe(config, bot, model, count) as recipe:
+        options = replace(recipe.options, **chosen)
+        limits = recipe.limits
+        if services or limit is not None:
+            room = limits[0]  # Each of the bot's limits keeps room for the same prefix and suffix.
+            limits = [each.reserving(room.suffix, prefix=room.prefix) for each in limits_for(services, limit)]
+        if prompt.strip() and (reason := recipe.guards.objection(prompt)):
+            raise UsageError(f"No post may open with that --prompt: it {reason}. Give other words.")
+        loaded = rhapsode.load(model)
+        for opening, share in Counter([prompt] * count if prompt else recipe.prompts).items():
+            choices = choose_posts(
+                loaded,
+                limits,
+                recipe.guards,
+                count=share,
+                prompt=opening,
+                keep_prompt=True,
+                options=options,
+                recent=recipe.recent,
+            )
+            posts += [recipe.framed(choice.text) for choice in choices]
     print_posts(posts, nul=nul)
     if len(posts) < count:
         say(f"The model gave only {len(posts)} of {count} posts. A higher --temperature may give more.")
+
+
+@contextmanager
+def _recipe(config: Path, name: str | None, model: Path, count: int) -> Iterator[Recipe]:
+    """The bot's, whose guards need its ledger to stay open. With no bot, the defaults."""
+    plain = Recipe(usual_limits(), Guards(), SamplingOptions(), [""] * count, [], str)
+    if not (name or config != CONFIG or CONFIG.exists()):
+        yield plain
+        return
+    # Neither --help nor a folder without a bot should wait for these.
+    from rhapsode.modelfile import model_path
+    from rhapsode_bot.bots.queue import open_queue
+
+    with open_queue(config) as queue:
+        bots = queue.config.bots.values()
+        wanted = model_path(model).resolve()
+        owners = [bot.name for bot in bots if len(bots) == 1 or model_path(bot.model).resolve() == wanted]
+        if not (name or owners):
+            say(f"No bot here uses {model}, so no bot's settings hold. Choose one with --bot.")
+        yield queue.recipe(name or owners[0], count) if name or owners else plain

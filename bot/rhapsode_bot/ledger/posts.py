@@ -13,6 +13,7 @@ from rhapsode_bot.services.base import Post, Visibility
 Stage = Literal["candidate", "queued", "rejected", "rehearsed", "aside", "dropped", "retracted"]
 State = Literal["pending", "unknown", "sent", "held", "refused", "skipped", "retracting", "retracted"]
 
+_RECENT = 200  # Posts.
 # The condition of the partial index posts_waiting.
 CHOSEN_AND_UNCLAIMED = "stage = 'queued' AND chosen AND frozen IS NULL"
 # The ids of candidates, and of posts that are still to be sent or settled.
@@ -242,6 +243,13 @@ def oldest_waiting(ledger: Ledger, owner: str) -> float | None:
     sql = f"SELECT min(created) FROM posts WHERE id IN ({UNFINISHED}) AND +owner = ?"
     created: float | None = ledger.value(sql, owner)
     return created
+
+
+def recent_texts(ledger: Ledger, owner: str) -> list[str]:
+    """The owner's candidates and its latest posts, oldest first."""
+    sql = "SELECT id, text FROM posts WHERE owner = ? AND stage = ? ORDER BY id DESC LIMIT ?"
+    rows = [row for stage in ("candidate", "queued") for row in ledger.rows(sql, owner, stage, _RECENT)]
+    return [text for _, text in sorted(map(tuple, rows))]
 
 
 def last_rehearsed(ledger: Ledger, owner: str) -> Entry | None:

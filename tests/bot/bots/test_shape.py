@@ -6,6 +6,8 @@ import pytest
 
 from bots import HOUR, stage_fixture  # noqa: F401
 from rhapsode.errors import UsageError
+from rhapsode_bot.bots import writer
+from rhapsode_bot.compose import Choice
 
 PROMPTS = ["Today, as ever,", "Once more,", "As I hear it,"]
 
@@ -48,7 +50,7 @@ def test_a_limit_that_was_lowered_since_stops_a_queued_post(stage, mastodon):
 def test_prompts_are_taken_in_turn_across_restarts_and_the_owners_posts_use_none(prompted, mastodon):
     prompted.set_up(mastodon, prompts=PROMPTS).run(HOUR + 1)
     prompted.queue.add("A notice.")
-    assert [prompted.queue.recipe().prompt for _ in range(2)] == [PROMPTS[2]] * 2
+    assert [prompted.queue.recipe().prompts[0] for _ in range(2)] == [PROMPTS[2]] * 2
     for _ in range(3):
         prompted.restart()
         prompted.run(HOUR)
@@ -80,11 +82,11 @@ def test_a_changed_file_of_prompts_is_taken_up_even_after_it_was_missing(prompte
     file = prompted.folder / "prompts.txt"
     file.write_text(PROMPTS[0])
     prompted.set_up(prompts="prompts.txt")
-    assert prompted.queue.recipe().prompt == PROMPTS[0]
+    assert prompted.queue.recipe().prompts[0] == PROMPTS[0]
     file.unlink()
     prompted.queue.recipe()
     file.write_text(PROMPTS[1])
-    assert prompted.queue.recipe().prompt == PROMPTS[1]
+    assert prompted.queue.recipe().prompts[0] == PROMPTS[1]
 
 
 @pytest.mark.parametrize("profanity", [False, True])
@@ -93,3 +95,37 @@ def test_profanity_reaches_the_guards_and_never_binds_the_owner(stage, profanity
     stage.set_up(profanity=profanity)
     assert (stage.queue.recipe().guards.objection(text) is None) == profanity
     assert stage.queue.add(text).text == text
+
+
+def test_compose_in_a_bots_folder_shows_what_it_would_post(prompted, cli):
+    prompted.set_up(bots={"one": {"model": "other.h5"}, "two": {"prompts": PROMPTS, "prefix": "Lo:"}})
+    shown = cli("compose", "model.h5", "--count", 3, "-0").out.split("\0")[:-1]
+    assert all(text.startswith("Lo: ") for text in shown)
+    assert openings(text.removeprefix("Lo: ") for text in shown) == PROMPTS
+    assert prompted.queue.recipe("two").prompts == PROMPTS[:1]
+    assert cli("compose", "model.h5", "--bot", "two", "--prompt", "And so,").out.startswith("Lo: And so, ")
+    assert "has no bot" in cli("compose", "model.h5", "--bot", "three").refusal()
+
+
+def test_compose_obeys_the_bots_banned_words(stage, cli):
+    (stage.folder / "model.h5").write_text("Turnips are all that it says.")
+    assert cli("compose", "model.h5").status == 0
+    stage.set_up(banned_words=["turnips"])
+    assert "banned word" in cli("compose", "model.h5").refusal()
+
+
+@pytest.mark.parametrize(("bots", "every", "seconds"), [(1, "6h", 5), (1, "1m", 0.6), (30, "6h", 0.5)])
+def test_a_busy_daemon_spends_less_on_a_post_and_keeps_why_it_was_chosen(
+    stage, monkeypatch, bots, every, seconds
+):
+    asked = []
+
+    def choose_posts(*_, **options):
+        asked.append(options)
+        return [Choice(f"Post number {len(asked)}.", "the best of 9")]
+
+    monkeypatch.setattr(writer, "choose_posts", choose_posts)
+    stage.set_up(bots=[f"bot{number}" for number in range(bots)], every=every).run()
+    first, second = (stage.queue.more("bot0", 1)[0] for _ in range(2))
+    assert (asked[0]["seconds"], asked[-1]["recent"]) == (pytest.approx(seconds), [first.text])
+    assert second.as_json()["details"] == {"reason": "the best of 9"}
