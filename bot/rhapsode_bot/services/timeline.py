@@ -20,7 +20,9 @@ from rhapsode_bot.services.bluesky import new_transport
 from rhapsode_bot.services.http.session import ServiceSession, server_address
 from rhapsode_bot.services.mastodon import new_client
 from rhapsode_corpora import privacy
-from rhapsode_corpora.cleaning.posts import GAP, clean_post
+from rhapsode_corpora.cleaning.gaps import GAP, NAME_GAP
+from rhapsode_corpora.cleaning.posts import clean_post
+from rhapsode_corpora.readers.bluesky import post_with_gaps
 
 T = TypeVar("T")
 Record = dict[str, str]
@@ -148,7 +150,7 @@ def _mastodon_page(author: str, statuses: Any) -> Page:
         if reason := privacy.objection_to_row({"visibility": "", **row}):
             page.left_out[reason] += 1
         else:
-            text = post_text(status["content"] or "", GAP)
+            text = post_text(status["content"] or "", GAP, NAME_GAP)
             page.posts.append(
                 _record(str(status["id"]), status["created_at"], author, status["visibility"], text)
             )
@@ -192,15 +194,7 @@ def _bluesky_page(did: str, author: str, body: Any) -> Page:
         elif (record.get("labels") or {}).get("values"):
             page.left_out[privacy.WARNED] += 1
         else:
-            page.posts.append(_record(post["uri"], record["createdAt"], author, "public", _own_words(record)))
+            page.posts.append(
+                _record(post["uri"], record["createdAt"], author, "public", post_with_gaps(record))
+            )
     return page
-
-
-def _own_words(record: Any) -> str:
-    """A shortened link can be told only by its facet, which counts in bytes."""
-    data, kept, done = record["text"].encode(errors="replace"), [], 0
-    for facet in sorted(record.get("facets") or (), key=lambda facet: facet["index"]["byteStart"]):
-        if any(feature["$type"].endswith(("#mention", "#link")) for feature in facet["features"]):
-            kept.append(data[done : facet["index"]["byteStart"]])
-            done = max(done, facet["index"]["byteEnd"])
-    return GAP.join(part.decode(errors="ignore") for part in [*kept, data[done:]])

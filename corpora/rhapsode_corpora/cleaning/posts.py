@@ -5,11 +5,7 @@ import re
 import regex
 
 from rhapsode.text.normalising import normalise
-from rhapsode_corpora.cleaning import gaps
-from rhapsode_corpora.cleaning.gaps import NAME_GAP, closed, with_gaps
-
-GAP = "\ufdd2"  # A link or a mention, for a caller that does not say which. Amid words it is only closed up.
-_AMID_WORDS = re.compile(rf"(?<=\w) {GAP}(?= \w)")
+from rhapsode_corpora.cleaning.gaps import GAP, NAME_GAP, closed, with_gaps
 
 # Such as :blobcat:, which only its own server shows as a picture.
 _CUSTOM_EMOJI = re.compile(r"(?<![\w:])(?::(?=\d*+[A-Za-z_])\w{2,}+:)++(?![\w:])", re.ASCII)
@@ -38,8 +34,6 @@ _DANGLING_MARK = re.compile(r"(?<=\w)[:,]\Z| (?:[-–—|]{1,2}|[-=]{1,2}>)\Z")
 
 def clean_post(text: str) -> str:
     """Without quoted posts, links, mentions, secrets, custom emoji and thread counters."""
-    if GAP in text:
-        text = _AMID_WORDS.sub("", text).replace(GAP, gaps.GAP)
     text = with_gaps(text)
     if ":" in text and _CUSTOM_EMOJI.search(text):
         text = normalise(_CUSTOM_EMOJI.sub("", text))
@@ -55,7 +49,7 @@ def clean_text(text: str) -> str:
 
 
 def _closed(text: str, quotation: re.Pattern[str]) -> str:
-    return closed(quotation.sub(gaps.GAP, text) if NAME_GAP in text else text)
+    return closed(quotation.sub(GAP, text) if NAME_GAP in text else text)
 
 
 def _drop_if_counter(found: regex.Match[str]) -> str:

@@ -3,7 +3,6 @@
 import ctypes
 import os
 import platform
-import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
