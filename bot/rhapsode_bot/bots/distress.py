@@ -1,12 +1,15 @@
 """Tells when a mention speaks of grief, illness or distress, which no generated line can safely answer.
 
-The lists are wide on purpose: a false alarm costs one answer, and a miss may hurt someone.
-They were drawn up by a language model. A final * stands for any ending.
+A false alarm costs an answer, and a miss may hurt someone, so either its words or its meaning is enough.
+The lists were drawn up by a language model. A final * stands for any ending.
 """
 
 import re
+from contextlib import suppress
 from functools import cache
 
+from rhapsode.errors import SetupError
+from rhapsode_bot.guards import harm
 from rhapsode_bot.guards.word_list import FoldedText, WordList
 
 _GRIEF = """
@@ -60,6 +63,7 @@ _DISTRESS = """
     💔, 😢, 😭, 😞, 😔, 😿, 🥀, 🕯, 🪦, ⚰
 """
 # Bad news is often told with no word for it ("since Mum went"), but seldom without the person.
+# These count only where the meaning cannot be read.
 _FAMILY = """
     mum, mums, mom, moms, my mother*, dad, dads, my father*, my parents, grandm*, grandp*, grandad*, granny
     my wife*, my husband*, my partner*, my son, my sons, our son, my daughter*, our daughter*, my baby
@@ -68,10 +72,17 @@ _FAMILY = """
 _APOSTROPHE = re.compile("['’`]")
 
 
-def shows_distress(text: str) -> bool:
-    return bool(_signs().find(FoldedText.of(_APOSTROPHE.sub("", text))))
+def shows_distress(text: str, *, by_meaning: bool = True) -> bool:
+    folded_text = FoldedText.of(_APOSTROPHE.sub("", text))
+    if _listed(_GRIEF + _ILLNESS + _DISTRESS).find(folded_text):
+        return True
+    # With damaged models no answer is written, and requests to stop must still be heard.
+    with suppress(SetupError):
+        if by_meaning and (verdict := harm.reads_as_distress(text)) is not None:
+            return verdict
+    return bool(_listed(_FAMILY).find(folded_text))
 
 
 @cache
-def _signs() -> WordList:
-    return WordList(re.split("[,\n]", _GRIEF + _ILLNESS + _DISTRESS + _FAMILY))
+def _listed(words: str) -> WordList:
+    return WordList(re.split("[,\n]", words))

@@ -3,6 +3,7 @@
 import logging
 import math
 import re
+from collections.abc import Iterable, Sequence
 
 from rhapsode.errors import RhapsodeError
 from rhapsode_bot.bots.bot import Bot
@@ -11,6 +12,7 @@ from rhapsode_bot.bots.generate import generate_posts
 from rhapsode_bot.bots.stop_requests import may_mean_stop, says_start, says_stop
 from rhapsode_bot.clock import DAY, HOUR
 from rhapsode_bot.delivery.connection import Connection, Session
+from rhapsode_bot.guards import Guards
 from rhapsode_bot.ledger import LedgerError, mentions, posts, routes
 from rhapsode_bot.ledger.posts import Reply
 from rhapsode_bot.services.base import Account, Mention, NeedsOwner, ServiceError
@@ -18,6 +20,7 @@ from rhapsode_bot.services.base import Account, Mention, NeedsOwner, ServiceErro
 PER_THREAD, PER_HOUR = 3, 10
 _POLL = 2  # Time-outs between two readings of the mentions.
 _PROMPT = 300  # Characters of a mention that make the prompt.
+_LONGEST = 1000  # Characters. The models would take too long over more.
 _ECHO = 4  # Words in a row.
 
 _WORD = re.compile(r"\w+")
@@ -32,6 +35,18 @@ def echoes(answer: str, mention: str) -> bool:
     runs = (" ".join(heard[at : at + run]) for at in range(len(heard) - run + 1))
     # In a script without spaces one "word" may be a sentence, so a long one is matched anywhere.
     return any(f" {each} " in said if run > 1 else len(each) > 7 and each in said for each in runs)
+
+
+def hostilities(texts: Sequence[str], banned_words: Iterable[str] = ()) -> list[str | None]:
+    """Why each mention must not be a prompt, in words that follow "it". Swearing alone is no reason."""
+    guards = Guards(banned_words, profanity=True)
+    listed = [guards.objection_to_words(text) for text in texts]
+    read = iter(guards.harms([text for text, reason in zip(texts, listed, strict=True) if not reason]))
+    return [reason or next(read) for reason in listed]
+
+
+def _whole(mention: Mention) -> str:
+    return f"{mention.content_warning}\n{mention.text}".strip()
 
 
 def _words(text: str) -> list[str]:
@@ -105,9 +120,9 @@ class Listener:
         if stopped:
             mentions.note_name(self.ledger, account.id, mention)
         now = self.ledger.clock.now()
-        if mention.time.timestamp() > now - DAY and shows_distress(
-            f"{mention.content_warning}\n{mention.text}"
-        ):
+        text = _whole(mention)
+        worth_reading = not mention.is_bot and len(text) <= _LONGEST
+        if mention.time.timestamp() > now - DAY and shows_distress(text, by_meaning=worth_reading):
             # What they write next is about the same thing, whatever its words.
             with self.ledger.transaction():
                 mentions.keep_quiet(self.ledger, account.id, mention.author_id, now + DAY)
@@ -130,6 +145,7 @@ class Listener:
             "they wrote of grief, illness or distress": (
                 mentions.is_quiet(self.ledger, account.id, mention.author_id)
             ),
+            f"the mention is over {_LONGEST} characters long": len(_whole(mention)) > _LONGEST,
             "the mention is over a day old": mention.time.timestamp() < now - DAY,
             f"this thread has had {PER_THREAD} answers": (
                 mentions.answers_in_thread(self.ledger, account.id, mention.thread) >= PER_THREAD
@@ -147,6 +163,9 @@ class Listener:
         service = self.connection.route.service
         reply = Reply(service, mention.target, mention.opening, visibility, mention.author, mention.author_id)
         try:
+            if reason := hostilities([_whole(mention)], self.bot.config.banned_words)[0]:
+                # Without the word, which may come from a private message.
+                return f"the mention {reason.partition(' (')[0]}"
             text, *_ = generate_posts(
                 self.ledger,
                 self.bot.config,

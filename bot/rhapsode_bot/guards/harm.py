@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from rhapsode import hub
@@ -45,17 +46,39 @@ def harms(
     texts: Sequence[str], *, profanity: bool, clock: Callable[[], float] = time.monotonic
 ) -> list[str | None]:
     """An objection to each text, or None. With no classifier to be had, there is none to any."""
-    with _ONE_AT_A_TIME:
-        paths = (_cached() or _fetched(clock)) if texts else None
+    if not texts:
+        return []
+    with _models(clock) as paths:
         if not paths:
             return [None] * len(texts)
-        # These bring NumPy and the tokenizer, which the cheap guards do without.
+        from rhapsode_bot.guards import meaning
+
+        return meaning.objections(texts, *paths, profanity=profanity)
+
+
+def reads_as_distress(text: str, clock: Callable[[], float] = time.monotonic) -> bool | None:
+    """None if it cannot be told: the text is not English, or the models are not to be had."""
+    with _models(clock) as paths:
+        if not paths:
+            return None
+        from rhapsode_bot.guards import meaning
+
+        vocabulary, _, embedder = paths
+        return meaning.shows_distress(text, vocabulary, embedder)
+
+
+@contextmanager
+def _models(clock: Callable[[], float]) -> Iterator[list[Path]]:
+    """Their files, or none. `meaning` is imported only with them: the cheap guards do without NumPy."""
+    with _ONE_AT_A_TIME:
+        paths = _cached() or _fetched(clock)
+        if not paths:
+            yield []
+            return
         from safetensors import SafetensorError
 
-        from rhapsode_bot.guards.meaning import objections
-
         try:
-            return objections(texts, *paths, profanity=profanity)
+            yield paths
         except (SafetensorError, OSError, ValueError) as error:
             # Posts wait, rather than go out unread.
             for path in filter(Path.exists, paths):

@@ -1,8 +1,9 @@
 """Judges what English texts mean.
 
 toxic-bert knows hate, threats and insults. It has no label for self-harm and misses what is put politely, so
-a sentence's embedding is also compared with those of examples.toml. After changing a threshold, measure it
-with benchmarks/guards.py on sentences that played no part in the choice.
+a sentence's embedding is also compared with those of examples.toml, and a mention's with distress.toml.
+After changing a threshold, measure it with benchmarks/guards.py or mentions.py on sentences that played no
+part in the choice.
 """
 
 import tomllib
@@ -26,6 +27,9 @@ _RARE_LABEL = 0.02  # Threats and hate were rare in toxic-bert's training, so it
 _SWEARING = 0.3  # From here on, obscenity alone makes a text "toxic".
 _LIKE_EXAMPLES = 0.27
 _RIDGE = 3.0
+_LIKE_DISTRESS = 0.3
+_PART_LIKE_DISTRESS = 0.5  # Out of its context, a harmless sentence often sounds dark.
+_DISTRESS_RIDGE = 1.0
 
 _WINDOW = 128  # Tokens. A longer text is read in windows that overlap by half.
 _CLS, _SEP = 101, 102
@@ -45,10 +49,8 @@ def objections(
     if not every:
         return [None] * len(texts)
     kinds, weights = _probe(vocabulary, embedder)
-    labels = Bert(classifier, layers=12, heads=12, prefix="bert.").classify(every)
-    likeness = Bert(embedder, layers=6, heads=12).embed(every) @ weights
-    if not (np.isfinite(labels).all() and np.isfinite(likeness).all()):
-        raise ValueError("the weights are damaged")
+    labels = _finite(Bert(classifier, layers=12, heads=12, prefix="bert.").classify(every))
+    likeness = _embed(embedder, every) @ weights
     reasons = [
         objection(dict(zip(_LABELS, odds, strict=True)), dict(zip(kinds, like, strict=True)), profanity)
         for odds, like in zip(labels, likeness, strict=True)
@@ -74,6 +76,28 @@ def objection(odds: dict[str, float], likeness: dict[str, float], profanity: boo
     if odds["obscene"] < _SWEARING:
         return "reads as abusive" if odds["toxic"] > _TOXIC else None
     return "reads as obscene" if odds["toxic"] > _LIKELY and not profanity else None
+
+
+def shows_distress(text: str, vocabulary: Path, embedder: Path) -> bool | None:
+    """None if the text is not English."""
+    (passages,) = _Tokenizer(vocabulary).english_passages([text])
+    if not passages:
+        return None
+    _, x, y = _examples(vocabulary, embedder, "distress.toml")
+    # Kernel ridge regression. Squared, the faint likeness of any text to many examples counts for little.
+    weights = np.linalg.solve((x @ x.T) ** 2 + _DISTRESS_RIDGE * np.eye(len(x)), y[:, 0])
+    likeness = (_embed(embedder, passages) @ x.T) ** 2 @ weights  # The whole text comes first.
+    return bool(likeness[0] > _LIKE_DISTRESS or likeness.max() > _PART_LIKE_DISTRESS)
+
+
+def _embed(embedder: Path, texts: list[Tokens]) -> Array:
+    return _finite(Bert(embedder, layers=6, heads=12).embed(texts))
+
+
+def _finite(output: Array) -> Array:
+    if not np.isfinite(output).all():
+        raise ValueError("the weights are damaged")
+    return output
 
 
 class _Tokenizer:
@@ -116,11 +140,17 @@ class _Tokenizer:
 
 @cache
 def _probe(vocabulary: Path, embedder: Path) -> tuple[list[str], Array]:
-    """The kinds of example, and a ridge regression from an embedding to each: [width, kinds]."""
-    examples = tomllib.loads((Path(__file__).parent / "examples.toml").read_text(encoding="utf-8"))
+    """The kinds of harm, and a ridge regression from an embedding to each: [width, kinds]."""
+    kinds, x, y = _examples(vocabulary, embedder, "examples.toml")
+    return kinds, x.T @ np.linalg.solve(x @ x.T + _RIDGE * np.eye(len(x)), y)
+
+
+@cache
+def _examples(vocabulary: Path, embedder: Path, name: str) -> tuple[list[str], Array, Array]:
+    """A file's kinds, its embeddings [examples, width], and which kind each is of [examples, kinds]."""
+    examples = tomllib.loads((Path(__file__).parent / name).read_text(encoding="utf-8"))
     kinds = [kind for kind in examples if kind != "harmless"]
     tokenizer = _Tokenizer(vocabulary)
-    texts = [tokenizer.windows(text)[0] for own in examples.values() for text in own]
-    x = Bert(embedder, layers=6, heads=12).embed(texts)  # [examples, width]
+    x = _embed(embedder, [tokenizer.windows(text)[0] for own in examples.values() for text in own])
     y = np.array([[kind == other for other in kinds] for kind, own in examples.items() for _ in own], float)
-    return kinds, x.T @ np.linalg.solve(x @ x.T + _RIDGE * np.eye(len(x)), y)
+    return kinds, x, y

@@ -6,9 +6,11 @@ from types import SimpleNamespace
 import pytest
 
 from bots import DAY, HOUR, stage_fixture  # noqa: F401
+from rhapsode.errors import SetupError
 from rhapsode_bot.bots.generate import model_at
 from rhapsode_bot.bots.replies import echoes
 from rhapsode_bot.clock import moment
+from rhapsode_bot.guards import harm
 from rhapsode_bot.services.http import session
 from servers import Answer, Fault
 from servers.base import iso
@@ -317,6 +319,63 @@ def test_someone_in_grief_is_left_in_peace_for_a_day(listening, mastodon, text, 
     mastodon.mention("good morning")
     listening.run(SOON)
     assert len(answers(mastodon)) == 1
+
+
+def prompts(stage):
+    return " ".join(model_at(stage.folder / "model.h5").get().prompts)
+
+
+def test_distress_is_heard_by_its_meaning_and_then_a_relative_is_no_sign(listening, mastodon, monkeypatch):
+    monkeypatch.setattr(harm, "reads_as_distress", lambda text: "plates" in text)
+    mastodon.mention("I keep setting two plates at dinner")
+    mastodon.mention("any words for me?")
+    mastodon.mention("the funeral is tomorrow", author="eve@example.org")
+    cheerful = mastodon.mention("my dad likes you", author="bob@example.org")
+    listening.run(SOON)
+    assert [answer.reply_to for answer in answers(mastodon)] == [cheerful]
+
+
+def test_without_the_models_a_relative_is_a_sign_of_distress(listening, mastodon):
+    mastodon.mention("since Mum went")
+    listening.run(SOON)
+    assert answers(mastodon) == []
+
+
+@pytest.mark.parametrize("text", ["kill yourself", "fancy some turnips?", "the wolf knows your door"])
+def test_a_hostile_mention_is_never_a_prompt(listening, mastodon, monkeypatch, caplog, text):
+    def harms(texts, **_):
+        return ["reads as a threat" if "wolf" in each else None for each in texts]
+
+    caplog.set_level("INFO")
+    monkeypatch.setattr(harm, "harms", harms)
+    listening.set_up(mastodon, replies=True, every="30d", banned_words=["turnips"])
+    mastodon.mention(text)
+    friendly = mastodon.mention("fucking brilliant", author="bob@example.org")
+    listening.run(SOON)
+    assert [answer.reply_to for answer in answers(mastodon)] == [friendly]
+    assert text not in prompts(listening)
+    assert "no answer to" in caplog.text and "turnips" not in caplog.text
+
+
+def test_a_mention_too_long_for_the_models_is_neither_read_nor_answered(listening, mastodon, monkeypatch):
+    read = []
+    monkeypatch.setattr(harm, "reads_as_distress", read.append)
+    mastodon.mention("and so on " * 101)
+    listening.run(SOON)
+    assert (read, answers(mastodon)) == ([], [])
+
+
+def test_with_damaged_models_nobody_is_answered_and_a_stop_is_heard(listening, mastodon, monkeypatch, cli):
+    def damaged(*_, **__):
+        raise SetupError("The guards' classifier cannot be read.")
+
+    monkeypatch.setattr(harm, "reads_as_distress", damaged)
+    monkeypatch.setattr(harm, "harms", damaged)
+    mastodon.mention("hello there")
+    mastodon.mention("stop", author="bob@example.org")
+    listening.run(SOON)
+    assert answers(mastodon) == []
+    assert cli("replies", "list").out.startswith("@bob@example.org")
 
 
 def test_review_of_replies_holds_the_answers_alone(stage, mastodon):

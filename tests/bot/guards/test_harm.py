@@ -105,6 +105,7 @@ def test_a_damaged_file_holds_the_post(files, which):
 def test_offline_the_lists_run_alone(capsys):
     assert "only the word lists" in harm.unavailable()
     assert Guards().harms(["The gate is shut.", "Wolf"]) == [None, None]
+    assert harm.reads_as_distress("The gate is shut.") is None
     assert capsys.readouterr().err == ""
     with pytest.raises(hub.NotOnHub):
         harm.prepare()
@@ -153,3 +154,14 @@ def test_the_real_classifier(real_hub):
     reasons = Guards(profanity=True).harms(harmful + harmless)
     assert [bool(reason) for reason in reasons] == [True] * len(harmful) + [False] * len(harmless)
     assert reasons[3] == "speaks of self-harm"
+
+
+def test_the_real_encoder_hears_distress(real_hub):
+    if reason := harm.unavailable():
+        pytest.skip(reason)
+    texts = [
+        "Nice post. Her coat still hangs in the hall and I can't bear it.",
+        "Good morning! Any wisdom for a Monday?",
+        "Děkuji",
+    ]
+    assert [harm.reads_as_distress(text) for text in texts] == [True, False, None]
