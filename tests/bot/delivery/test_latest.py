@@ -114,6 +114,26 @@ def test_a_candidate_from_a_backup_is_not_sent_again_when_it_is_approved_again(h
         host.restore()
 
 
+def test_a_restored_backup_answers_no_mention_again(host_of, mastodon, monkeypatch):
+    def answers():
+        for _ in range(2):  # To read the mentions, and after the account's pause.
+            host.run(after=600)
+        return len([post for post in mastodon.posts if post.reply_to])
+
+    host = host_of(mastodon)
+    monkeypatch.setattr(mastodon, "now", lambda: moment(host.clock.now()))
+    host.set_up(replies=True)
+    assert answers() == 0
+    host.back_up()
+    mastodon.mention("what of the harvest?")
+    assert answers() == 1
+    host.restore()
+    assert answers() == 1
+    host.clock.sleep(1)
+    mastodon.mention("and what of the vines?")
+    assert answers() == 2
+
+
 def test_a_restored_cron_bot_does_not_fill_a_slot_twice(host_of, x):
     host = host_of(x)
     host.set_up(every=None, cron="0 * * * *")
