@@ -1,174 +1,203 @@
-"""Candidates for one line of a stanza.
+"""A beam search for the next line of several stanzas at once.
 
-The model writes many openings freely. Wherever one has just the room left for a rhyme, each rhyme is tried
-after it, and the line is weighed by how readily the model would have written that word and then ended it.
-So no word is forced on a line that was not going its way.
+A line is scored by the model's own probabilities, which are never scaled up for what the form forbids. So a
+line that needs a forced rhyme, or starts or stops where the corpus would not, loses to one that does not.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from rhapsode.arrays import Array
 from rhapsode.network.network import State, log_softmax
-from rhapsode.sampling import sampler
 from rhapsode.sampling.generate import LanguageModel
 from rhapsode.sampling.rng import Rng
-from rhapsode.verse.lexicon import PAUSES, STOPS, Lexicon, Progress, Rhyme
+from rhapsode.verse.lexicon import Lexicon, Progress
+from rhapsode.verse.rules import LineRules
 
-_OPENINGS, _FINALISTS = 48, 40
-_REDRAWS = 12  # Of one token, before an opening is given up.
+_MOST_ROWS = 32
+_CHILDREN = 4  # Of each row, when the beam is full.
+_TOKENS_TRIED = 48  # After each row.
 _TOKENS_A_SYLLABLE = 6  # At most, so that a model that only spells cannot go on for ever.
-_FLUENCY = 0.15  # How much an opening's own likelihood counts. It was drawn by that likelihood already.
-_FURTHER_TOKEN = 2.5  # Nats: a guess at what each token of a rhyme after its first will cost.
-_MARK_TEMPERATURE = 0.6  # For the punctuation that ends a line.
-_NO_STOP = 4.0  # Nats against a last line that the model would have ended without a stop.
+_SHARE_OF_ONE_STANZA = 1 / 3  # Of the rows. Which stanza's rhyme will come easily is not known until the end.
+# In nats.
+_FURTHER_TOKEN = 2.5  # A guess at what each token of a rhyme after its first will cost.
+_SURPRISE = 6.0  # One word out of place spoils a stanza, so what a token costs beyond this counts twice.
+_HOPELESS = 8.0  # Behind the best finished line.
+_RICH = 0.02  # The chance of a rhyme, where a line ends, that leaves the later line free to make sense.
+_POOR = 1e-5
+_LAST_STOP = 2.0  # How many times the stop that ends a stanza counts. It shows that the sentence is whole.
 
 
-@dataclass(frozen=True)
-class Line:
-    ids: tuple[int, ...] = ()
-    syllables: int = 0
-    weight: float = 0.0  # Nats.
-    expects: Array | None = None  # The log-probabilities of the next token, if the line may go on.
+class Start(NamedTuple):
+    """A stanza so far, as the search needs it."""
+
+    rules: LineRules
+    score: float
+    last: int  # The token that its row of the state has yet to read.
+    plan: tuple[int, ...] = ()  # Tokens that the line must open with, at no cost.
 
 
-@dataclass(frozen=True)
+class Line(NamedTuple):
+    start: int  # Which stanza it continues.
+    row: int  # The row of the state that has read all of it but its last token.
+    ids: tuple[int, ...]
+    progress: Progress
+    log_prob: float
+    score: float  # Of the whole stanza, with what the rules count against it.
+    plan: tuple[int, ...] = ()  # The tokens that come next.
+    is_closing: bool = False  # Its last word is chosen.
+
+
 class LineSearch:
-    model: LanguageModel
-    lexicon: Lexicon
-    top_p: float
-    rng: Rng
+    def __init__(
+        self, model: LanguageModel, lexicon: Lexicon, starts: Sequence[Start], noise: float, rng: Rng
+    ) -> None:
+        self._encoding = model.encoding
+        self._width = min(model.network.most_rows, _MOST_ROWS)
+        self._lexicon = lexicon
+        self._starts = starts
+        self._noise = noise
+        self._rng = rng
+        self._finished: list[Line] = []
+        self._rate = 0.0  # Nats a syllable, by which lines of different lengths are compared.
+        self._endings = np.zeros(len(model.encoding.pieces), np.float32)  # Summed chances, near a line's end.
 
-    def candidates(
-        self,
-        state: State,
-        counts: range,
-        rhymes: Sequence[Rhyme] | None,
-        temperature: float,
-        *,
-        is_last: bool,
-    ) -> list[Line]:
-        """Whole lines to follow `state`, which has read the line before but for its line end."""
-        lengths = {0} if rhymes is None else {rhyme.syllables for rhyme in rhymes}
-        wanted = {count - length for count in counts for length in lengths if length <= count}
-        openings = list(self._openings(state, wanted, temperature)) if wanted else []
-        if rhymes is None:
-            plans = [(line, ()) for line in openings if self.lexicon.spelt(line.ids)[-1].isalpha()]
-            return self._finished(state, plans, is_last)
-        return self._finished(state, self._likeliest(openings, rhymes, counts), is_last)
-
-    def _openings(self, state: State, wanted: set[int], temperature: float) -> Iterator[Line]:
-        """Each different run of whole words with one of the `wanted` counts of syllables."""
-        newline, most = self._newline, max(wanted)
-        state = state.fork([0] * _OPENINGS)
-        growing, seen = [(Line(), Progress(0, 0))] * _OPENINGS, set()
-        for _ in range(_TOKENS_A_SYLLABLE * most + 1):
-            expected = _step(state, [(newline, *line.ids)[-1] for line, _ in growing])
-            for row, (line, progress) in enumerate(growing):
-                if progress.whole in wanted and line.ids not in seen:
-                    seen.add(line.ids)
-                    yield replace(line, expects=expected[row].copy())
-            grown = list(self._grown([line for line, _ in growing], expected, temperature))
-            growing = [each for each in grown if each and _has_room(each[1], most)]
-            if not growing:
-                return
-            state.drop([row for row, each in enumerate(grown) if not (each and _has_room(each[1], most))])
-
-    def _grown(
-        self, lines: list[Line], expected: Array, temperature: float
-    ) -> Iterator[tuple[Line, Progress] | None]:
-        """Each line with one more token, or None for one that finds no way on."""
-        allowed = expected.copy()
-        allowed[:, self.lexicon.banned] = -np.inf
-        scores = sampler.scale_logits(allowed, np.full(len(lines), temperature, np.float32), self.top_p)
-        # A line that the model wanted to end here would be padded out.
-        goes_on = np.log1p(-np.exp(expected[:, self._newline]).clip(max=0.999))
-        tokens = sampler.draw(scores, self.rng).tolist()
-        for row, (line, token) in enumerate(zip(lines, tokens, strict=True)):
-            for _ in range(_REDRAWS):
-                if progress := self._progress(line, token):
-                    weight = line.weight + goes_on[row] + _FLUENCY * expected[row, token]
-                    yield Line((*line.ids, token), progress.whole or 0, float(weight)), progress
-                    break
-                scores[row, token] = np.finfo(np.float32).min
-                token = int(sampler.draw(scores[[row]] - scores[row].max(), self.rng)[0])
-            else:
-                yield None
-
-    def _progress(self, line: Line, token: int) -> Progress | None:
-        encoding = self.model.encoding
-        if not encoding.follows((self._newline, *line.ids)[-1], token):
-            return None
-        progress = self.lexicon.progress(self.lexicon.spelt((*line.ids, token)))
-        # After a token that is no text, such as a word model's capital, the line cannot simply end.
-        is_open = not encoding.follows(token, self._newline)
-        return Progress(progress.whole or progress.finished, None) if progress and is_open else progress
-
-    def _likeliest(
-        self, openings: list[Line], rhymes: Sequence[Rhyme], counts: range
-    ) -> list[tuple[Line, tuple[int, ...]]]:
-        """The pairs of an opening and a rhyme that are worth scoring in full."""
-        if not openings:
-            return []
-        firsts = [rhyme.tokens[0] for rhyme in rhymes]
-        scores = np.array(
-            [line.weight + line.expects[firsts] for line in openings if line.expects is not None]
-        )
-        scores -= [_FURTHER_TOKEN * (len(rhyme.tokens) - 1) for rhyme in rhymes]
-        totals = np.add.outer([line.syllables for line in openings], [rhyme.syllables for rhyme in rhymes])
-        scores[~np.isin(totals, counts)] = -np.inf
-        best = np.argsort(-scores, None)[: min(_FINALISTS, np.isfinite(scores).sum())]
-        return [
-            (replace(openings[row], syllables=int(totals[row, column])), rhymes[column].tokens)
-            for row, column in zip(*np.unravel_index(best, scores.shape), strict=True)
+    def run(self, state: State) -> list[Line]:
+        """Whole lines, best first. `state` has a row for each start, and is left as it is."""
+        lines = [
+            Line(row, row, (), Progress(), 0.0, start.score, start.plan)
+            for row, start in enumerate(self._starts)
         ]
+        longest = max(start.rules.counts[-1] for start in self._starts)
+        for _ in range(_TOKENS_A_SYLLABLE * longest + 2):
+            state = state.fork([line.row for line in lines])
+            expected = log_softmax(state.step(np.array([[self._last(line)] for line in lines]))[:, 0])
+            self._observe(lines, expected)
+            children = max(_CHILDREN, 2 * self._width // len(lines))
+            grown: list[Line] = []
+            for row, line in enumerate(lines):
+                self._finish(line, expected[row])
+                grown += self._grown(line._replace(row=row), expected[row], children)
+            if not (lines := self._chosen(grown)):
+                break
+        return sorted(self._finished, key=self._merit, reverse=True)
 
-    def _finished(
-        self, state: State, plans: Sequence[tuple[Line, tuple[int, ...]]], is_last: bool
-    ) -> list[Line]:
-        """Each opening with the tokens planned for it, and then punctuation of the model's choice."""
-        if not plans:
+    def _observe(self, lines: list[Line], expected: Array) -> None:
+        if syllables := sum(line.progress.syllables for line in lines if not line.is_closing):
+            self._rate = -sum(line.log_prob for line in lines if not line.is_closing) / syllables
+        if self._starts[0].rules.rhymes_to_come:
+            near = [row for row, line in enumerate(lines) if 0 < self._room(line) <= 3]
+            self._endings += np.exp(expected[near]).sum(0)
+            self._chance_of_rhyme = self._lexicon.chances_of_rhyme(self._endings)
+
+    def _grown(self, line: Line, expected: Array, count: int) -> list[Line]:
+        """The likeliest ways to go on by one token."""
+        if line.plan:
+            gain = float(expected[line.plan[0]]) + _FURTHER_TOKEN if line.ids else 0.0
+            return list(filter(None, [self._child(line, line.plan, gain, is_rhyme=line.is_closing)]))
+        rules = self._starts[line.start].rules
+        if line.is_closing and rules.must_rhyme:
             return []
-        state = state.fork([0] * len(plans))
-        state.prefill([(self._newline, *line.ids) for line, _ in plans])
-        done = []
-        while True:
-            moved = [self._advanced(line, rest, is_last) for line, rest in plans]
-            ended = [row for row, (line, _) in enumerate(moved) if line.ids[-1] == self._newline]
-            done += [moved[row][0] for row in ended]
-            if not (moved := [each for row, each in enumerate(moved) if row not in ended]):
-                return done
-            state.drop(ended)
-            expected = _step(state, [line.ids[-1] for line, _ in moved])
-            plans = [(replace(line, expects=expected[row]), rest) for row, (line, rest) in enumerate(moved)]
+        has_room = self._room(line) > rules.must_rhyme or not line.progress.words
+        tokens = self._lexicon.tokens if has_room else self._lexicon.tokens_within_words
+        if not line.ids and self._lexicon.needs_line_end(self._last(line)):
+            tokens = np.array([self._lexicon.line_end])
+        if len(tokens) > _TOKENS_TRIED:
+            tokens = tokens[np.argpartition(expected[tokens], -_TOKENS_TRIED)[-_TOKENS_TRIED:]]
+        order = np.argsort(-expected[tokens] - self._noise * self._rng.gumbel(len(tokens)))
+        tried = (self._child(line, (token,), float(expected[token])) for token in tokens[order].tolist())
+        if rules.rhymes_to_come and self._room(line) == 1:
+            count *= 3  # The likeliest last word may be hard to rhyme.
+        return [*islice(filter(None, tried), count), *islice(self._rhymed(line, expected), count)]
 
-    def _advanced(self, line: Line, rest: tuple[int, ...], is_last: bool) -> tuple[Line, tuple[int, ...]]:
-        assert line.expects is not None
-        if rest:
-            token, rest, gain = rest[0], rest[1:], line.expects[rest[0]]
-        else:
-            ids = self.model.encoding.ids
-            marks = [self._newline, *(ids[each] for each in STOPS + PAUSES * (not is_last) if each in ids)]
-            chances = line.expects[marks]
-            chances[0] -= _NO_STOP * is_last
-            rest, gain = (self._newline,), np.logaddexp.reduce(chances)
-            if is_last and len(marks) > 1:  # Without a stop, the pipe would take the stanza for cut off.
-                chances[0] = -np.inf
-            token = marks[sampler.draw((chances - chances.max())[None] / _MARK_TEMPERATURE, self.rng)[0]]
-        return replace(line, ids=(*line.ids, token), weight=line.weight + float(gain)), rest
+    def _rhymed(self, line: Line, expected: Array) -> Iterator[Line]:
+        """The line with each rhyme that it has just the room for, likeliest first."""
+        rules = self._starts[line.start].rules
+        is_empty = not line.progress.text and not self._lexicon.needs_line_end(self._last(line))
+        if not rules.must_rhyme or not (line.progress.is_whole or (is_empty and self._room(line) == 1)):
+            return
+        rhymes = rules.rhymes(self._room(line), alone=self._lexicon.ends_line(self._last(line)))
+        gains = [float(expected[each.tokens[0]]) - _FURTHER_TOKEN * (len(each.tokens) - 1) for each in rhymes]
+        for gain, rhyme in sorted(zip(gains, rhymes, strict=True), reverse=True):
+            if child := self._child(line, rhyme.tokens, gain, is_rhyme=True):
+                yield child
 
-    @property
-    def _newline(self) -> int:
-        return self.model.encoding.ids["\n"]
+    def _child(self, line: Line, tokens: tuple[int, ...], gain: float, *, is_rhyme: bool = False) -> Line | None:
+        """With the first of `tokens`, and the others planned. None if the rules forbid it."""
+        rules = self._starts[line.start].rules
+        if not self._lexicon.follows(self._last(line), tokens[0], opens=not line.progress.text):
+            return None
+        progress = self._lexicon.progress((*line.ids, *tokens))
+        if progress is None or (progress.ends_on_name and rules.names_a_stranger(progress.text)):
+            return None
+        room = rules.counts[-1] - progress.syllables
+        is_closing = room == 0 and progress.is_whole
+        if room < (not progress.is_whole and not is_rhyme) or is_closing != (is_rhyme or is_closing):
+            return None
+        if is_closing and not (is_rhyme == rules.must_rhyme and self._may_end(progress, rules)):
+            return None
+        log_prob = line.log_prob + min(gain, 2 * gain + _SURPRISE)
+        score = self._starts[line.start].score + log_prob - rules.cost(progress.words)
+        if is_closing:
+            score -= self._cost_to_rhyme(progress, rules)
+        ids = (*line.ids, tokens[0])
+        return Line(line.start, line.row, ids, progress, log_prob, score, tokens[1:], is_closing)
 
+    def _finish(self, line: Line, expected: Array) -> None:
+        """Keep the line as it stands, with a mark of the model's choice, if it may end here."""
+        rules = self._starts[line.start].rules
+        if line.plan or line.progress.syllables not in rules.counts or not self._may_end(line.progress, rules):
+            return
+        marks = self._lexicon.closing_marks(is_last=rules.is_last)
+        chances = expected[marks]
+        mark = marks[int(np.argmax(chances + self._noise * self._rng.gumbel(len(marks))))]
+        score = line.score + float(np.logaddexp.reduce(chances)) * (_LAST_STOP if rules.is_last else 1)
+        if not line.is_closing:
+            score -= self._cost_to_rhyme(line.progress, rules)
+        text = line.progress.text + self._encoding.pieces[mark].strip()
+        if rules.passes(text):
+            progress = line.progress._replace(text=text)
+            self._finished.append(line._replace(ids=(*line.ids, mark), progress=progress, score=score))
 
-def _step(state: State, tokens: list[int]) -> Array:
-    """The log-probabilities (rows, vocabulary) of what follows these tokens."""
-    return log_softmax(state.step(np.array(tokens)[:, None])[:, 0])
+    def _chosen(self, grown: list[Line]) -> list[Line]:
+        """Lines that have paid for their last word have rows of their own, or the others would take all."""
+        least = max(map(self._merit, self._finished), default=-np.inf) - _HOPELESS
+        grown = [line for line in grown if self._merit(line) > least]
+        keys = np.array(list(map(self._merit, grown))) + self._noise * self._rng.gumbel(len(grown))
+        ranked = [grown[place] for place in np.argsort(-keys).tolist()]
+        closing = [line for line in ranked if line.is_closing]
+        going = self._spread([line for line in ranked if not line.is_closing])
+        closing = closing[: max(self._width // 3, self._width * 2 // 3 - len(going))]
+        return [*closing, *going][: self._width]
 
+    def _spread(self, ranked: list[Line]) -> list[Line]:
+        """The same lines, with those past their stanza's share moved to the end."""
+        seen: Counter[int] = Counter()
 
-def _has_room(progress: Progress, most: int) -> bool:
-    """A line that is full may still take a comma, but not another word."""
-    return progress.finished < most or progress.whole == most
+        def is_past_share(line: Line) -> bool:
+            seen[line.start] += 1
+            return seen[line.start] > _SHARE_OF_ONE_STANZA * self._width
+
+        return sorted(ranked, key=is_past_share)
+
+    def _may_end(self, progress: Progress, rules: LineRules) -> bool:
+        return progress.is_whole and progress.text[-1].isalpha() and rules.may_end_on(progress.words[-1])
+
+    def _cost_to_rhyme(self, progress: Progress, rules: LineRules) -> float:
+        if not rules.rhymes_to_come:
+            return 0.0
+        chance = np.clip(self._chance_of_rhyme(progress.words[-1]), _POOR, _RICH)
+        return rules.rhymes_to_come * float(np.log(_RICH / chance))
+
+    def _merit(self, line: Line) -> float:
+        return line.score + self._rate * line.progress.syllables
+
+    def _room(self, line: Line) -> int:
+        return self._starts[line.start].rules.counts[-1] - line.progress.syllables
+
+    def _last(self, line: Line) -> int:
+        return line.ids[-1] if line.ids else self._starts[line.start].last
