@@ -28,6 +28,7 @@ _A_WORD = "a"  # To stand before a word, which is then cut as it would be inside
 _CANNOT_END = frozenset(
     "a an and as at but for from her his i if in its my nor o of oh or our than that the their thy to unto "  # noqa: SIM905
     "upon very we what when which while who whom whose with your he she they i'm i'll i've i'd it's "
+    "could would should shall must though although because whether into every such "
     # These have two sounds, and a reader may not choose the dictionary's: "tears" would rhyme with "bears".
     "bass bow bows close lead live lives read sow tear tears use wind winds wound".split()
 )

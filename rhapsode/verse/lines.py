@@ -29,7 +29,8 @@ _SURPRISE = 6.0  # One word out of place spoils a stanza, so what a token costs 
 _HOPELESS = 8.0  # Behind the best finished line.
 _RICH = 0.02  # The chance of a rhyme, where a line ends, that leaves the later line free to make sense.
 _POOR = 1e-5
-_LAST_STOP = 2.0  # How many times the stop that ends a stanza counts. It shows that the sentence is whole.
+_RUN_ON = 2.0  # A line of verse that ends without a mark may have stopped in the middle of a phrase.
+_ENDING = 2.0  # How many times the chance that a line ends here counts. It shows that the clause is whole.
 
 
 class Start(NamedTuple):
@@ -153,9 +154,9 @@ class LineSearch:
         if line.plan or line.progress.syllables not in rules.counts or not self._may_end(line.progress, rules):
             return
         marks = self._lexicon.closing_marks(is_last=rules.is_last)
-        chances = expected[marks]
+        chances = expected[marks] - _RUN_ON * np.equal(marks, self._lexicon.line_end)
         mark = marks[int(np.argmax(chances + self._noise * self._rng.gumbel(len(marks))))]
-        score = line.score + float(np.logaddexp.reduce(chances)) * (_LAST_STOP if rules.is_last else 1)
+        score = line.score + _ENDING * float(np.logaddexp.reduce(chances))
         if not line.is_closing:
             score -= self._cost_to_rhyme(line.progress, rules)
         text = line.progress.text + self._encoding.pieces[mark].strip()

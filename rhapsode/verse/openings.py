@@ -4,7 +4,6 @@ What stands before a sentence differs by corpus: a verse number, a title, a quot
 model writes it, and it is read but never printed.
 """
 
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -13,16 +12,13 @@ from rhapsode.network.network import prefilled
 from rhapsode.sampling import sampler
 from rhapsode.sampling.generate import LanguageModel
 from rhapsode.sampling.rng import Rng
-from rhapsode.text.normalising import BOUNDARY
 from rhapsode.verse.lexicon import MARKS, Lexicon
 
 _ROWS = 16
 _LONGEST_LEAD = 16  # Tokens.
 _PROMPT_TOKENS = 32  # Every row of the search holds a copy of them.
 _SENTENCE_END = "of it."
-_STANZA_END = ".\n\n"
-_NO_WORDS = re.compile(r"[^A-Za-z]*")
-_TITLE = re.compile(rf"[^\n{BOUNDARY}]+\n\n[^A-Za-z{BOUNDARY}]*")
+_STANZA_END = ".\n"
 
 
 class Opening(NamedTuple):
@@ -32,25 +28,7 @@ class Opening(NamedTuple):
 
 def draw_openings(model: LanguageModel, lexicon: Lexicon, prompt: str, count: int, rng: Rng) -> list[Opening]:
     """Up to `count`, each as likely as the model finds it."""
-    found: list[Opening] = []
-    for before, lead in _starts(model, lexicon, prompt.rstrip()):
-        opening, *ids = model.encode_prompt(before).ids
-        found = found or _draw(model, lexicon, [opening, *ids[-_PROMPT_TOKENS:]], lead, count, rng)
-    return found
-
-
-def _starts(model: LanguageModel, lexicon: Lexicon, prompt: str) -> list[tuple[str, re.Pattern[str]]]:
-    """The texts to go on from, best first, and what the model may write between each and the stanza."""
-    if prompt:
-        return [(prompt + ("\n" if lexicon.breaks_lines else "" if prompt[-1] in MARKS else "."), _NO_WORDS)]
-    if lexicon.breaks_lines:  # A title gives the stanza a subject.
-        return [("", _TITLE)] * model.has_documents + [(_STANZA_END, _NO_WORDS)]
-    return [("" if model.has_documents and model.corpus.kind == "posts" else _SENTENCE_END, _NO_WORDS)]
-
-
-def _draw(
-    model: LanguageModel, lexicon: Lexicon, context: list[int], lead: re.Pattern[str], count: int, rng: Rng
-) -> list[Opening]:
+    context = _context(model, lexicon, prompt.rstrip())
     rows = [context] * _ROWS
     state = prefilled(model.network, [context[:-1]] * _ROWS)
     found: list[Opening] = []
@@ -60,7 +38,7 @@ def _draw(
         tokens = sampler.draw(logits - logits.max(1, keepdims=True), rng).tolist()
         ended = []
         for place, (row, token) in enumerate(zip(rows, tokens, strict=True)):
-            if lexicon.has_letters(token) and lead.fullmatch(model.encoding.decode(row[len(context) :])):
+            if lexicon.has_letters(token):
                 ended.append(place)
                 if lexicon.may_open(row[-1], token):
                     found.append(Opening(row, token))
@@ -69,3 +47,17 @@ def _draw(
             break
         state.drop(ended)
     return found[:count]
+
+
+def _context(model: LanguageModel, lexicon: Lexicon, prompt: str) -> list[int]:
+    def encoded(text: str) -> list[int]:
+        opening, *ids = model.encode_prompt(text).ids
+        return [opening, *ids[-_PROMPT_TOKENS:]]
+
+    if lexicon.breaks_lines:
+        # At the start of a poem it would write a title. The last line end is added as a token, because a
+        # base has one token for two line ends, which it never sees before a word.
+        return [*encoded(prompt or _STANZA_END), lexicon.line_end]
+    if prompt:
+        return encoded(prompt if prompt[-1] in MARKS else f"{prompt}.")
+    return encoded("" if model.corpus.kind == "posts" else _SENTENCE_END)
