@@ -99,9 +99,6 @@ class Lexicon:
         is_glued = pieces[token][0].isalpha() and pieces[previous][-1:] in MARKS
         return self._encoding.follows(previous, token) and not (opens and is_glued)
 
-    def may_open(self, previous: int, token: int) -> bool:
-        return self.follows(previous, token, opens=True) and self.progress([token]) is not None
-
     def has_letters(self, token: int) -> bool:
         return any(map(str.isalpha, self._encoding.pieces[token]))
 

@@ -4,8 +4,9 @@ A line is scored by the model's own probabilities, which are never scaled up for
 line that needs a forced rhyme, or starts or stops where the corpus would not, loses to one that does not.
 """
 
+import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -18,7 +19,8 @@ from rhapsode.sampling.rng import Rng
 from rhapsode.verse.lexicon import Lexicon, Progress
 from rhapsode.verse.rules import LineRules
 
-_MOST_ROWS = 32
+_MOST_ROWS = 24
+_STANZAS_AT_ONCE = 5  # For a line that must rhyme.
 _CHILDREN = 4  # Of each row, when the beam is full.
 _TOKENS_TRIED = 48  # After each row.
 _TOKENS_A_SYLLABLE = 6  # At most, so that a model that only spells cannot go on for ever.
@@ -26,6 +28,7 @@ _SHARE_OF_ONE_STANZA = 1 / 3  # Of the rows. Which stanza's rhyme will come easi
 # In nats.
 _FURTHER_TOKEN = 2.5  # A guess at what each token of a rhyme after its first will cost.
 _SURPRISE = 6.0  # One word out of place spoils a stanza, so what a token costs beyond this counts twice.
+_SURPRISING_RHYME = 3.0
 _HOPELESS = 8.0  # Behind the best finished line.
 _RICH = 0.02  # The chance of a rhyme, where a line ends, that leaves the later line free to make sense.
 _POOR = 1e-5
@@ -65,6 +68,7 @@ class LineSearch:
         self._rng = rng
         self._finished: list[Line] = []
         self._rate = 0.0  # Nats a syllable, by which lines of different lengths are compared.
+        self._chance_of_rhyme: Callable[[str], float] = lambda word: _RICH
         self._endings = np.zeros(len(model.encoding.pieces), np.float32)  # Summed chances, near a line's end.
 
     def run(self, state: State) -> list[Line]:
@@ -73,6 +77,12 @@ class LineSearch:
             Line(row, row, (), Progress(), 0.0, start.score, start.plan)
             for row, start in enumerate(self._starts)
         ]
+        beams = math.ceil(len(lines) / _STANZAS_AT_ONCE) if self._starts[0].rules.must_rhyme else 1
+        for beam in range(beams):
+            self._search(state, lines[beam::beams])
+        return sorted(self._finished, key=self._merit, reverse=True)
+
+    def _search(self, state: State, lines: list[Line]) -> None:
         longest = max(start.rules.counts[-1] for start in self._starts)
         for _ in range(_TOKENS_A_SYLLABLE * longest + 2):
             state = state.fork([line.row for line in lines])
@@ -84,8 +94,7 @@ class LineSearch:
                 self._finish(line, expected[row])
                 grown += self._grown(line._replace(row=row), expected[row], children)
             if not (lines := self._chosen(grown)):
-                break
-        return sorted(self._finished, key=self._merit, reverse=True)
+                return
 
     def _observe(self, lines: list[Line], expected: Array) -> None:
         if syllables := sum(line.progress.syllables for line in lines if not line.is_closing):
@@ -97,10 +106,10 @@ class LineSearch:
 
     def _grown(self, line: Line, expected: Array, count: int) -> list[Line]:
         """The likeliest ways to go on by one token."""
-        if line.plan:
-            gain = float(expected[line.plan[0]]) + _FURTHER_TOKEN if line.ids else 0.0
-            return list(filter(None, [self._child(line, line.plan, gain, is_rhyme=line.is_closing)]))
         rules = self._starts[line.start].rules
+        if line.plan:
+            gain = float(expected[line.plan[0]]) + _FURTHER_TOKEN if rules.must_rhyme else 0.0
+            return list(filter(None, [self._child(line, line.plan, gain, is_rhyme=rules.must_rhyme)]))
         if line.is_closing and rules.must_rhyme:
             return []
         has_room = self._room(line) > rules.must_rhyme or not line.progress.words
@@ -127,21 +136,23 @@ class LineSearch:
             if child := self._child(line, rhyme.tokens, gain, is_rhyme=True):
                 yield child
 
-    def _child(self, line: Line, tokens: tuple[int, ...], gain: float, *, is_rhyme: bool = False) -> Line | None:
+    def _child(
+        self, line: Line, tokens: tuple[int, ...], gain: float, *, is_rhyme: bool = False
+    ) -> Line | None:
         """With the first of `tokens`, and the others planned. None if the rules forbid it."""
         rules = self._starts[line.start].rules
-        if not self._lexicon.follows(self._last(line), tokens[0], opens=not line.progress.text):
+        if not self._lexicon.follows(self._last(line), tokens[0], opens=not line.ids):
             return None
         progress = self._lexicon.progress((*line.ids, *tokens))
         if progress is None or (progress.ends_on_name and rules.names_a_stranger(progress.text)):
             return None
         room = rules.counts[-1] - progress.syllables
         is_closing = room == 0 and progress.is_whole
-        if room < (not progress.is_whole and not is_rhyme) or is_closing != (is_rhyme or is_closing):
+        if room < (not progress.is_whole and not is_rhyme) or (is_rhyme and not is_closing):
             return None
         if is_closing and not (is_rhyme == rules.must_rhyme and self._may_end(progress, rules)):
             return None
-        log_prob = line.log_prob + min(gain, 2 * gain + _SURPRISE)
+        log_prob = line.log_prob + min(gain, 2 * gain + (_SURPRISING_RHYME if is_rhyme else _SURPRISE))
         score = self._starts[line.start].score + log_prob - rules.cost(progress.words)
         if is_closing:
             score -= self._cost_to_rhyme(progress, rules)
@@ -151,7 +162,11 @@ class LineSearch:
     def _finish(self, line: Line, expected: Array) -> None:
         """Keep the line as it stands, with a mark of the model's choice, if it may end here."""
         rules = self._starts[line.start].rules
-        if line.plan or line.progress.syllables not in rules.counts or not self._may_end(line.progress, rules):
+        if (
+            line.plan
+            or line.progress.syllables not in rules.counts
+            or not self._may_end(line.progress, rules)
+        ):
             return
         marks = self._lexicon.closing_marks(is_last=rules.is_last)
         chances = expected[marks] - _RUN_ON * np.equal(marks, self._lexicon.line_end)

@@ -22,31 +22,41 @@ _STANZA_END = ".\n"
 
 
 class Opening(NamedTuple):
-    context: list[int]
-    first: int  # The stanza's first token.
+    context: tuple[int, ...]
+    ids: tuple[int, ...] = ()  # The stanza's first tokens.
 
 
-def draw_openings(model: LanguageModel, lexicon: Lexicon, prompt: str, count: int, rng: Rng) -> list[Opening]:
-    """Up to `count`, each as likely as the model finds it."""
+def draw_openings(
+    model: LanguageModel, lexicon: Lexicon, prompt: str, tokens: int, rng: Rng
+) -> list[Opening]:
+    """Openings of so many tokens, each drawn as often as the model would write it."""
     context = _context(model, lexicon, prompt.rstrip())
-    rows = [context] * _ROWS
+    rows = [Opening(tuple(context))] * _ROWS
     state = prefilled(model.network, [context[:-1]] * _ROWS)
     found: list[Opening] = []
     for _ in range(_LONGEST_LEAD):
-        logits = state.step(np.array([row[-1:] for row in rows]))[:, 0]
+        logits = state.step(np.array([(row.ids or row.context)[-1:] for row in rows]))[:, 0]
         logits[:, model.unprintable] = -np.inf
-        tokens = sampler.draw(logits - logits.max(1, keepdims=True), rng).tolist()
-        ended = []
-        for place, (row, token) in enumerate(zip(rows, tokens, strict=True)):
-            if lexicon.has_letters(token):
-                ended.append(place)
-                if lexicon.may_open(row[-1], token):
-                    found.append(Opening(row, token))
-        rows = [[*row, tokens[place]] for place, row in enumerate(rows) if place not in ended]
-        if len(found) >= count or not rows:
+        drawn = sampler.draw(logits - logits.max(1, keepdims=True), rng).tolist()
+        rows = [
+            Opening(row.context, (*row.ids, token))
+            if row.ids or lexicon.has_letters(token)
+            else Opening((*row.context, token))
+            for row, token in zip(rows, drawn, strict=True)
+        ]
+        ended = [place for place, row in enumerate(rows) if len(row.ids) == tokens]
+        found += [rows[place] for place in ended if _may_open(lexicon, rows[place])]
+        rows = [row for row in rows if len(row.ids) < tokens]
+        if len(rows) <= _ROWS // 8:  # The last few are lost in digits or marks.
             break
         state.drop(ended)
-    return found[:count]
+    return list(dict.fromkeys(found))
+
+
+def _may_open(lexicon: Lexicon, opening: Opening) -> bool:
+    return lexicon.follows(opening.context[-1], opening.ids[0], opens=True) and bool(
+        lexicon.progress(opening.ids)
+    )
 
 
 def _context(model: LanguageModel, lexicon: Lexicon, prompt: str) -> list[int]:

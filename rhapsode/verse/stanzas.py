@@ -16,7 +16,9 @@ from rhapsode.verse.lines import Line, LineSearch, Start
 from rhapsode.verse.openings import draw_openings
 from rhapsode.verse.rules import LineRules, Verse
 
-_KEPT = 6  # Stanzas that go on from one line to the next.
+_OPENINGS = 8
+_LONG_LINE = 5  # Syllables. Two tokens of such a line are left to chance, or stanzas would open alike.
+_KEPT = 10  # Stanzas that go on from one line to the next.
 _HOTTEST = 2.0
 _NOISE = 0.7  # Nats for each degree of temperature.
 _WARMING = 0.4  # After each failure.
@@ -58,14 +60,17 @@ class _StanzaSearch:
 
     def _attempt(self, prompt: str, temperature: float) -> list[list[Verse]]:
         """Stanzas, best first. None if it comes to a line that cannot be written."""
-        openings = draw_openings(self.model, self.lexicon, prompt, _KEPT, self.rng)
+        tokens = 2 if self._rules([]).counts[0] >= _LONG_LINE else 1
+        openings = draw_openings(self.model, self.lexicon, prompt, tokens, self.rng)[:_OPENINGS]
         if not openings:
             return []
         state = prefilled(self.model.network, [each.context[:-1] for each in openings])
         stanzas: list[list[Verse]] = [[] for _ in openings]
-        starts = [Start(self._rules([]), 0.0, each.context[-1], (each.first,)) for each in openings]
+        starts = [Start(self._rules([]), 0.0, each.context[-1], each.ids) for each in openings]
         while lines := self._next_lines(state, starts, temperature):
-            stanzas = [[*stanzas[line.start], Verse(line.progress.text, line.progress.syllables)] for line in lines]
+            stanzas = [
+                [*stanzas[line.start], Verse(line.progress.text, line.progress.syllables)] for line in lines
+            ]
             if len(stanzas[0]) == len(self.form.scheme):
                 return stanzas
             state = state.fork([line.start for line in lines])
