@@ -1,9 +1,10 @@
-"""The verse figures: BardGPT's three models compared, and how well steered stanzas keep their form."""
+"""The verse figures: BardGPT's three models compared, and the form and first words of stanzas."""
 
 import json
 import re
 import tempfile
 import time
+from collections import Counter
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -14,6 +15,7 @@ from cyclopts import App
 import rhapsode
 import rhapsode_corpora
 from rhapsode.text.normalising import DOCUMENT_BREAK
+from rhapsode.text.segments import fold, words
 from rhapsode_corpora.documents import Corpus, Document
 from rhapsode_train import run
 from rhapsode_train.destination import Destination
@@ -22,6 +24,9 @@ from rhapsode_train.settings import Overrides
 
 app = App(help=__doc__)
 _EVERY = 20  # One poem in so many is for choosing designs, and another for reporting.
+_CLAUSE_OPENING = re.compile(
+    r"(?:[.!?,;:]\S*\s|\n\n)[^a-z]*([a-z][a-z']*)"
+)  # A line end alone may be a wrap.
 
 
 @app.command
@@ -122,6 +127,46 @@ def stanzas(model: Path, *, rhyme: str = "ABAB", syllables: int = 8, count: int 
         "cpu_seconds_a_stanza": round(cpu_seconds / count, 3),
     }
     print(json.dumps(figures))
+
+
+@app.command
+def openings(model: Path, corpus: Path, *, rhyme: str = "ABAB", count: int = 50, seed: int = 1) -> None:
+    """Compare the words that open lines of verse with those that open the corpus's clauses.
+
+    A word opens far more lines if its share of them is over twice its share of clauses, plus five points.
+
+    Parameters
+    ----------
+    model
+        An English model of words or subwords.
+    corpus
+        What it was trained on.
+    rhyme
+        The scheme. Lines have eight syllables.
+    count
+        How many stanzas.
+    seed
+        For the sampler.
+    """
+    written = rhapsode.load(model).sample(count=count, rhyme=rhyme, syllables=8, seed=seed)
+    of_lines = _shares([words(line)[0] for text in written for line in text.split("\n")])
+    text = "\n\n".join(rhapsode_corpora.read([corpus]).texts)
+    of_clauses = _shares(_CLAUSE_OPENING.findall(fold(f"\n\n{text}")))
+    excess = {word: share - 2 * of_clauses.get(word, 0) for word, share in of_lines.items()}
+    worst = sorted(excess, key=excess.__getitem__, reverse=True)[:5]
+    figures = {
+        "lines": count * len(rhyme),
+        "distinct_openings": len(of_lines),
+        "far_more": [word for word in excess if excess[word] > 0.05],
+        "lines_and_clauses": {
+            word: [round(of_lines[word], 3), round(of_clauses.get(word, 0), 3)] for word in worst
+        },
+    }
+    print(json.dumps(figures))
+
+
+def _shares(found: list[str]) -> dict[str, float]:
+    return {word: count / len(found) for word, count in Counter(found).items()}
 
 
 def _poems(source: Path) -> list[str]:

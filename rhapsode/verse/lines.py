@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rhapsode.arrays import Array
+from rhapsode.arrays import Array, Ids
 from rhapsode.network.network import State, log_softmax
+from rhapsode.sampling import sampler
 from rhapsode.sampling.generate import LanguageModel
 from rhapsode.sampling.rng import Rng
 from rhapsode.verse.lexicon import Lexicon, Progress
@@ -21,6 +22,7 @@ from rhapsode.verse.rules import LineRules
 
 _MOST_ROWS = 24
 _STANZAS_AT_ONCE = 5  # For a line that must rhyme.
+_FIRST_WORDS = 2
 _CHILDREN = 4  # Of each row, when the beam is full.
 _TOKENS_TRIED = 48  # After each row.
 _TOKENS_A_SYLLABLE = 6  # At most, so that a model that only spells cannot go on for ever.
@@ -67,6 +69,7 @@ class LineSearch:
         self._noise = noise
         self._rng = rng
         self._finished: list[Line] = []
+        self._first_words: list[int] = []  # Their first tokens, which all the stanzas share.
         self._rate = 0.0  # Nats a syllable, by which lines of different lengths are compared.
         self._chance_of_rhyme: Callable[[str], float] = lambda word: _RICH
         self._endings = np.zeros(len(model.encoding.pieces), np.float32)  # Summed chances, near a line's end.
@@ -112,10 +115,7 @@ class LineSearch:
             return list(filter(None, [self._child(line, line.plan, gain, is_rhyme=rules.must_rhyme)]))
         if line.is_closing and rules.must_rhyme:
             return []
-        has_room = self._room(line) > rules.must_rhyme or not line.progress.words
-        tokens = self._lexicon.tokens if has_room else self._lexicon.tokens_within_words
-        if not line.ids and self._lexicon.needs_line_end(self._last(line)):
-            tokens = np.array([self._lexicon.line_end])
+        tokens = self._next_tokens(line, expected)
         if len(tokens) > _TOKENS_TRIED:
             tokens = tokens[np.argpartition(expected[tokens], -_TOKENS_TRIED)[-_TOKENS_TRIED:]]
         order = np.argsort(-expected[tokens] - self._noise * self._rng.gumbel(len(tokens)))
@@ -123,6 +123,28 @@ class LineSearch:
         if rules.rhymes_to_come and self._room(line) == 1:
             count *= 3  # The likeliest last word may be hard to rhyme.
         return [*islice(filter(None, tried), count), *islice(self._rhymed(line, expected), count)]
+
+    def _next_tokens(self, line: Line, expected: Array) -> Ids:
+        lexicon = self._lexicon
+        if not line.ids and lexicon.needs_line_end(self._last(line)):
+            return np.array([lexicon.line_end])
+        if not line.ids and not lexicon.breaks_lines:
+            self._first_words = self._first_words or self._draw_first_words(line, expected)
+            return np.array([lexicon.line_end, *self._first_words])
+        has_room = self._room(line) > self._starts[line.start].rules.must_rhyme or not line.progress.words
+        return lexicon.tokens if has_room else lexicon.tokens_within_words
+
+    def _draw_first_words(self, line: Line, expected: Array) -> list[int]:
+        """Left to choose in prose, the search opens every line with the few words that lead on safely."""
+        tokens = self._lexicon.tokens
+
+        def drawn() -> Iterator[int]:
+            order = islice(sampler.in_random_order(expected[tokens], self._rng), _TOKENS_TRIED)
+            for token in map(tokens.item, order):
+                if self._lexicon.has_letters(token) and self._child(line, (token,), 0.0):
+                    yield token
+
+        return sorted({token for _ in range(_FIRST_WORDS) for token in islice(drawn(), 1)})
 
     def _rhymed(self, line: Line, expected: Array) -> Iterator[Line]:
         """The line with each rhyme that it has just the room for, likeliest first."""

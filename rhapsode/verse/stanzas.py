@@ -1,4 +1,4 @@
-"""Stanzas in a given rhyme scheme and length of line, from any English model that writes words or subwords."""
+"""Stanzas in a given rhyme scheme and length of line, from any English model of words or subwords."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ from rhapsode.verse.lines import Line, LineSearch, Start
 from rhapsode.verse.openings import draw_openings
 from rhapsode.verse.rules import LineRules, Verse
 
-_OPENINGS = 8
+_OPENINGS = 8  # In prose there is one, because the few words that lead on safely would always win.
 _LONG_LINE = 5  # Syllables. Two tokens of such a line are left to chance, or stanzas would open alike.
 _KEPT = 10  # Stanzas that go on from one line to the next.
 _HOTTEST = 2.0
@@ -61,7 +61,8 @@ class _StanzaSearch:
     def _attempt(self, prompt: str, temperature: float) -> list[list[Verse]]:
         """Stanzas, best first. None if it comes to a line that cannot be written."""
         tokens = 2 if self._rules([]).counts[0] >= _LONG_LINE else 1
-        openings = draw_openings(self.model, self.lexicon, prompt, tokens, self.rng)[:_OPENINGS]
+        openings = draw_openings(self.model, self.lexicon, prompt, tokens, self.rng)
+        del openings[_OPENINGS if self.lexicon.breaks_lines else 1 :]
         if not openings:
             return []
         state = prefilled(self.model.network, [each.context[:-1] for each in openings])
