@@ -191,11 +191,12 @@ def test_a_word_has_its_capitals_where_the_corpus_has_them():
 
 def base_that_has_read(text):
     """Its tokens are the whole words of `text`, and its corpus is the poems."""
-    pieces = ["<end>", *sorted({*re.findall(r" ?\w+|[^ ]", text), "a", " the"})]
-    names = {piece.replace(" ", "Ġ").replace("\n", "Ċ"): token for token, piece in enumerate(pieces)}
-    byte_level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": True}
-    model = {"type": "WordLevel", "vocab": names, "unk_token": "<end>"}
-    tokenizer = {"version": "1.0", "pre_tokenizer": byte_level, "decoder": byte_level, "model": model}
+    pattern = r" ?[A-Za-z0-9]+|[^ ]"
+    pieces = ["<end>", *sorted({*re.findall(pattern, text), "a", " the"})]
+    split = {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
+    vocabulary = {piece: token for token, piece in enumerate(pieces)}
+    model = {"type": "WordLevel", "vocab": vocabulary, "unk_token": "<end>"}
+    tokenizer = {"version": "1.0", "pre_tokenizer": split, "model": model}
     encoding = Pretrained.of(json.dumps(tokenizer), 0, len(pieces))
     ids = encoding.encode(text)
     counts = np.full((len(pieces),) * 2, 1e-3, np.float32)
@@ -205,7 +206,7 @@ def base_that_has_read(text):
 
 
 def test_a_base_rhymes_with_words_of_its_own_but_names_no_stranger(phones):
-    text = re.sub(r"\b(?:the|my|that)\b(?= [cs])", "Oscar", "\n".join(poems()))
+    text = re.sub(r"\b(?:the|my|that)\b(?= [cs])", "Oscar", re.sub(r"SONG \d+", "", "".join(poems())))
     base = base_that_has_read(re.sub(r"\b(?:the|my|that)\b", "each", text))
     stanzas = base.sample(count=3, rhyme="AA", syllables=7, seed=1)
     for stanza in stanzas:
