@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import cycle, islice
 
 from rhapsode import evaluator
@@ -10,6 +11,7 @@ from rhapsode.record import Training
 from rhapsode.sampling.form import Syllables
 from rhapsode.sampling.generate import LanguageModel, generate
 from rhapsode.sampling.options import SamplingOptions, check_count
+from rhapsode.sampling.posts import Drafter
 from rhapsode.sampling.sample import Sample
 from rhapsode.text.normalising import BOUNDARY, normalise
 from rhapsode.verse.stanzas import generate_stanzas
@@ -18,6 +20,11 @@ from rhapsode.verse.stanzas import generate_stanzas
 @dataclass(frozen=True)
 class Model(LanguageModel):
     training: Training
+
+    @cached_property
+    def drafter(self) -> Drafter:
+        base = self.training.base
+        return Drafter.of(self, base.parameters if base else self.training.parameters)
 
     def sample(
         self,
@@ -55,17 +62,19 @@ class Model(LanguageModel):
         options: SamplingOptions,
         *,
         scored: bool = False,
+        whole_word: bool = False,
         on_text: Callable[[str], None] | None = None,
     ) -> list[Sample]:
         """As `sample`. If `scored`, free text comes with its log-probabilities, at a small cost.
 
+        With `whole_word` no sample lengthens its prompt's last word.
         `on_text` gets a sample's text so far, each time another sentence or line of it has passed the checks.
         """
         check_count(count)
         prompts = list(islice(cycle([prompt] if isinstance(prompt, str) else prompt or [""]), count))
         if options.form:
             return list(map(Sample, generate_stanzas(self, prompts, options.form, options)))
-        return generate(self, prompts, options, scored=scored, on_text=on_text)
+        return generate(self, prompts, options, scored=scored, whole_word=whole_word, on_text=on_text)
 
     def score(self, documents: str | Sequence[str]) -> evaluator.Score:
         """How well the model predicts a text, once that is cleaned as its corpus was."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
@@ -24,12 +25,14 @@ _LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
 _APOSTROPHES = ("'", "’")
 # In place of a word so far: the prompt broke off in an unknown word, which may end anyhow.
 _ANY_SPELLING = "?"
+_IN_WORD = regex.compile(r"[\w'’\udc80-\udcff-]")  # The surrogates stand for part of a character.
 _CUT_WORD = re.compile(r"\S+$")
 
 
 class Prompt(NamedTuple):
     ids: list[int]  # From the opening token on.
     spaced: bool  # It ended in a space, which is left for the next token to bring.
+    whole_word: bool = False  # It ends in a word, which the next token must not lengthen.
 
 
 class Rules:
@@ -40,6 +43,7 @@ class Rules:
         self.counts = counts and encoding.joins_plainly
         self.unit_ends = {token for token, piece in enumerate(encoding.pieces) if _ENDS_UNIT.search(piece)}
         self.spell = lru_cache(1 << 13)(self._spell)
+        self.is_original = lru_cache(1 << 6)(lambda text: fingerprints.first_leak(f"{text}\n") is None)
         self.lengths = list(map(len, encoding.pieces))  # Characters.
 
     def _spell(self, word: str, piece: str) -> str | None:
@@ -96,15 +100,18 @@ class TextConstraint:
         spells: bool,
         on_text: Callable[[str], None] | None = None,
     ) -> None:
-        ids, spaced = prompt
+        ids, spaced, whole_word = prompt
         self._rules, self._pieces, self._unit_ends = rules, rules.encoding.pieces, rules.unit_ends
         self._spell: Callable[[str, str], str | None] = rules.spell if spells else lambda word, piece: ""
         self._lengths = rules.lengths
         self._on_text = on_text
         self._joins = None if rules.encoding.joins_plainly else rules.encoding.follows
         self._ids, self._prompt_tokens = list(ids), len(ids)
-        self._passed = ""  # The end of what has passed the copy check.
         self._line = rules.printed(ids)  # The current line up to the mark, and perhaps more.
+        self._prompt_length = len(self._line)
+        # The end of what has passed the copy check. A prompt and what follows must not make a copy together.
+        self._passed = self._line if rules.is_original(self._line) else ""
+        self._closes_word = whole_word
         self.copies = self.originals = 0  # Sentences and lines, of all that were drawn.
         self._spaced = spaced
         self._length, self._asked_temperature = options.length, options.temperature
@@ -138,14 +145,28 @@ class TextConstraint:
         return Sample(text, by_character)
 
     def text(self) -> str:
-        prompt = self._rules.printed(self._ids[: self._prompt_tokens])
-        return self._rules.printed(self._ids)[len(prompt) :].removeprefix(" " * self._spaced)[: self._length]
+        written = self._rules.printed(self._ids)[self._prompt_length :]
+        return written.removeprefix(" " * self._spaced)[: self._length]
+
+    def tokens_before(self, characters: int) -> int:
+        """How many of the accepted tokens come before the text's last so many characters."""
+        end = len(self._ids)
+        while characters > 0 and end > self._prompt_tokens:
+            end -= 1
+            characters -= self._lengths[self._ids[end]]
+        return end - self._prompt_tokens
+
+    def fork(self) -> "TextConstraint":
+        """A copy that goes its own way from here."""
+        twin = copy(self)
+        twin._ids = self._ids.copy()
+        return twin
 
     def offer(self, token: int) -> Action:
         piece = self._pieces[token]
         word = self._spell(self._word, piece)
         if word is None or (
-            (self._prefix or self._joins or piece == "\n") and not self._allows(token, piece)
+            (self._prefix or self._joins or self._closes_word or piece == "\n") and not self._allows(token, piece)
         ):
             return Action.REFUSE
         self._word = word
@@ -162,6 +183,9 @@ class TextConstraint:
             self.last, token, after_prompt=len(self._ids) == self._prompt_tokens
         ):
             return False
+        if self._closes_word and _IN_WORD.match(piece):
+            return False
+        self._closes_word = False
         return not self._prefix or self._continues_prefix(piece)
 
     def _continues_prefix(self, piece: str) -> bool:
@@ -216,11 +240,11 @@ class TextConstraint:
         return copied
 
     def _mark(self) -> None:
-        self._marked = (len(self._ids), self._word, self._remaining, self._prefix, self._forced)
+        self._marked = (len(self._ids), self._word, self._remaining, self._prefix, self._forced, self._closes_word)
         self._failures, self.temperature = 0, self._asked_temperature
 
     def rewind(self) -> Action:
-        tokens, self._word, self._remaining, self._prefix, self._forced = self._marked
+        tokens, self._word, self._remaining, self._prefix, self._forced, self._closes_word = self._marked
         del self._ids[tokens:]
         self._failures += 1
         # At a low temperature the model would only write the same again.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -25,6 +25,9 @@ from rhapsode.sampling.rng import Rng
 from rhapsode.sampling.sample import Sample
 from rhapsode.text.fingerprints import Fingerprints
 from rhapsode.text.normalising import BOUNDARY, Cleaning, normalise
+from rhapsode.text.segments import UNSPACED
+
+Item = TypeVar("Item")
 
 _FEWEST_ROWS = 12  # Samples in a batch that has a core to itself.
 _PROMPT_TOKENS = 128  # Only the end of a long prompt is read.
@@ -52,14 +55,37 @@ class LanguageModel:
     def opening(self) -> int:
         return opening_token(self.encoding, self.has_documents)
 
-    def encode_prompt(self, prompt: str) -> Prompt:
+    def encode_prompt(self, prompt: str, *, whole_word: bool = False) -> Prompt:
+        """With `whole_word`, "My cat" cannot go on as "My caterpillar"."""
         text = self.cleaning.apply(normalise(prompt[-20 * _PROMPT_TOKENS :]))
         if self.encoding.joins_plainly:
             unseen = self.encoding.unreadable(text)
             text = text.translate({ord(each): self._without_accents(each) for each in unseen})
         text = normalise(text).lstrip(" ")
         ids = self.encoding.encode(text.rstrip(" ")).tolist() if text else []
-        return Prompt([self.opening, *ids][-_PROMPT_TOKENS:], text.endswith(" ") and " " in self.encoding.ids)
+        spaced = text.endswith(" ") and " " in self.encoding.ids
+        is_spelt = self.encoding.joins_plainly and text[-1:].isalnum() and not UNSPACED.match(text[-1])
+        whole_word = whole_word and is_spelt and not self.corpus.is_word_list
+        return Prompt([self.opening, *ids][-_PROMPT_TOKENS:], spaced, whole_word)
+
+    def gap_after(self, prompt: str) -> str:
+        """What to print between a prompt and its continuation, where the model could not read its end."""
+        if not prompt[-1:].strip():
+            return ""
+        read = self.encode_prompt(prompt)
+        return " " if read.spaced else "\n" if len(read.ids) == 1 else ""
+
+    def constraint(
+        self, prompt: Prompt, options: SamplingOptions, on_text: Callable[[str], None] | None = None
+    ) -> TextConstraint:
+        invents = (options.invent_words or self.corpus.is_word_list) and not self.is_pretrained
+        spells = self.encoding.joins_plainly and not invents
+        return TextConstraint(self.rules, prompt, options, spells=spells, on_text=on_text)
+
+    @cached_property
+    def characters_a_token(self) -> float:
+        """Roughly."""
+        return 1 if max(map(len, self.encoding.pieces)) == 1 else 3.5
 
     @cached_property
     def unprintable(self) -> Ids:
@@ -88,38 +114,34 @@ def generate(
     options: SamplingOptions,
     *,
     scored: bool,
+    whole_word: bool = False,
     on_text: Callable[[str], None] | None = None,
 ) -> list[Sample]:
     """One sample for each prompt."""
-    invents = (options.invent_words or model.corpus.is_word_list) and not model.is_pretrained
-    spells = model.encoding.joins_plainly and not invents
     each_of: Any = map if model.network.uses_all_cores else parallel_map
-    encoded = {prompt: model.encode_prompt(prompt) for prompt in dict.fromkeys(prompts)}
+    encoded = {prompt: model.encode_prompt(prompt, whole_word=whole_word) for prompt in dict.fromkeys(prompts)}
 
     def sample_batch(batch: Sequence[str], rng: Rng) -> list[Sample]:
-        constraints = [
-            TextConstraint(model.rules, encoded[each], options, spells=spells, on_text=on_text)
-            for each in batch
-        ]
+        constraints = [model.constraint(encoded[each], options, on_text) for each in batch]
         state = prefilled(model.network, [encoded[each].ids[:-1] for each in batch])
         log_probs = sampler.fill(constraints, state, model.unprintable, options.top_p, rng, scored=scored)
         if recited(constraints) and not model.corpus.is_word_list:
             return [Sample("")] * len(batch)
         return list(map(TextConstraint.sample, constraints, log_probs))
 
-    if (
-        options.temperature == 0
-    ):  # One prompt has one answer, even where a copy must be drawn again by chance.
+    # One prompt has one answer, even where a copy must be drawn again by chance.
+    if options.temperature == 0:
         answers = each_of(lambda prompt: sample_batch([prompt], Rng(0))[0], list(encoded))
         answer_to = dict(zip(encoded, answers, strict=True))
         return [answer_to[prompt] for prompt in prompts]
     rng = Rng(options.seed)
-    batches = [(batch, Rng(rng.getrandbits(64))) for batch in _in_batches(prompts, model.network)]
+    batches = [(batch, Rng(rng.getrandbits(64))) for batch in in_batches(prompts, model.network)]
     return list(chain.from_iterable(each_of(lambda batch: sample_batch(*batch), batches)))
 
 
-def _in_batches(prompts: Sequence[str], network: Network) -> list[Sequence[str]]:
+def in_batches(items: Sequence[Item], network: Network, rows_each: int = 1) -> list[Sequence[Item]]:
     """The same on any machine, so that a seed gives the same samples. Two cores get equal shares."""
-    shares = 1 if network.uses_all_cores or len(prompts) < 2 * _FEWEST_ROWS else 2
-    count = shares * math.ceil(len(prompts) / (shares * network.most_rows))
-    return [prompts[n * len(prompts) // count : (n + 1) * len(prompts) // count] for n in range(count)]
+    rows = len(items) * rows_each
+    shares = 1 if network.uses_all_cores or rows < 2 * _FEWEST_ROWS else 2
+    count = min(shares * math.ceil(rows / (shares * network.most_rows)), len(items))
+    return [items[n * len(items) // count : (n + 1) * len(items) // count] for n in range(count)]

@@ -65,7 +65,7 @@ def fill(
             if (action := constraint.offer(token)) is GO_ON:
                 continue
             if action is Action.REFUSE:
-                action = _offer_others(constraint, scores[row], rng)
+                action = offer_others(constraint, scores[row], rng)
             tokens[row], temperatures[row] = constraint.last, constraint.temperature
             if action is Action.MARK:
                 state.mark(row)
@@ -129,6 +129,6 @@ def in_random_order(scores: Array, rng: Rng) -> Iterator[int]:
         yield token
 
 
-def _offer_others(constraint: Constraint, scores: Array, rng: Rng) -> Action:
+def offer_others(constraint: Constraint, scores: Array, rng: Rng) -> Action:
     actions = map(constraint.offer, in_random_order(scores, rng))
     return next((action for action in actions if action is not Action.REFUSE), None) or constraint.rewind()

@@ -1,24 +1,49 @@
 """What one post's worth of a corpus is: a document, a line, a stanza or a sentence, and how long."""
 
+import re
 from collections.abc import Sequence
 from statistics import fmean, median
 from typing import NamedTuple
 
 from rhapsode.text.normalising import DOCUMENT_BREAK
-from rhapsode.text.segments import STOP, Role, ends_sentence, role_of, verse_number
+from rhapsode.text.segments import STOP, Role, ends_sentence, is_left_open, role_of, sentences, verse_number
 
 LINE, STANZA, SENTENCE = "\n", "\n\n", " "
+ENOUGH = 60  # Characters. Sentences that have no larger unit are gathered until they are this long.
 _LONGEST_MEDIAN = 300  # Characters. A unit that is usually longer is no post.
 _MOST_LINES = 5000  # Enough to judge by.
+_LINE_END = re.compile(r"(?m)^(.+)(\n+)")
 
 
 class PostShape(NamedTuple):
     separator: str  # DOCUMENT_BREAK, STANZA, LINE or SENTENCE.
     lengths: list[int]  # In characters: the least, each decile, and the greatest.
 
-    @property
-    def median(self) -> int:
-        return self.lengths[5]
+    def end_of_post(self, text: str, start: int = 0) -> int | None:
+        """Where the next post begins, in a text that opens with a post; None if that is not yet over.
+
+        No post ends before `start`.
+        """
+        if self.separator == SENTENCE and (end := _end_of_sentences(text, max(start, ENOUGH))):
+            return end
+        for found in _LINE_END.finditer(text) if LINE in text else ():
+            line, gap = found.groups()
+            if found.end() > start and (gap == DOCUMENT_BREAK or self._closes(line, gap, found.end())):
+                return found.end()
+        return None
+
+    def _closes(self, line: str, gap: str, length: int) -> bool:
+        if len(gap) < len(self.separator) or role_of(line) is not Role.TEXT:
+            return False
+        return ends_sentence(line) and length > ENOUGH if self.separator == SENTENCE else not is_left_open(line)
+
+
+def _end_of_sentences(text: str, least: int) -> int | None:
+    """Only the word after a stop shows that it closed a sentence, and not "Mr."."""
+    if not STOP.search(text, least):
+        return None
+    line = text.rfind(LINE) + 1
+    return next((line + at for at, _ in sentences(text[line:].rstrip())[1:] if line + at > least), None)
 
 
 def shape_of(documents: Sequence[str], *, has_documents: bool, is_word_list: bool) -> PostShape:

@@ -13,6 +13,8 @@ from itertools import accumulate
 import regex
 import sentencex
 
+from rhapsode.text.smileys import SMILEY
+
 Span = tuple[int, int]
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
@@ -28,6 +30,7 @@ STOP = regex.compile(
     r"|(?<![\p{STerm}…])[\p{STerm}…]++(?:[\p{Pe}\p{Pf}\p{Pi}\"'_*]| »(?!\w))*+"
     r"(?: ?[\p{So}\p{Sk}\u200d\ufe0f]++)*+(?:\s+|$)"
 )
+_GOES_ON = regex.compile(r"(?r)(?:[,;:，、；：،؛—–-])[\p{Pe}\p{Pf}\p{Pi}\"']*$")
 # "12. ", "12) " and "3:12 ", or a bare number before a capital.
 VERSE_NUMBER = regex.compile(r"(?:\d{1,3}:(\d{1,3})\.?|(\d{1,3})(?:[.)]|(?= \p{Lu}))) +(?=\S)")
 
@@ -104,6 +107,12 @@ def first_letter(text: str) -> str:
 
 def ends_sentence(text: str) -> bool:
     return any(stop.end() == len(text) for stop in STOP.finditer(text, max(0, len(text) - 40)))
+
+
+def is_left_open(text: str) -> bool:
+    """Whether it ends on a comma, a colon, a dash or the like, and that is no part of a smiley."""
+    smileys = SMILEY.finditer(text, max(0, len(text) - 10))
+    return bool(_GOES_ON.search(text[-8:])) and all(found.end() < len(text) for found in smileys)
 
 
 def sentences(line: str) -> list[Span]:

@@ -17,16 +17,15 @@ from rhapsode.text.segments import (
     Role,
     ends_sentence,
     first_letter,
+    is_left_open,
     role_of,
     sentences,
     text_start,
     verse_number,
 )
-from rhapsode.text.smileys import SMILEY
 from rhapsode_bot.pruner.titles import role_in_place
 
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")  # Unlike regex, re agrees with str.strip on what is space.
-_GOES_ON = regex.compile(r"(?r)(?:[,;:，、；：،؛—–-])[\p{Pe}\p{Pf}\p{Pi}\"']*$")
 _SHORT_FORM = regex.compile(r"\b(?!I\.|No\.)(?:\p{Lu}\p{Ll}{0,4}|\w\.\w)\.$")
 _SEMICOLON = regex.compile(r"\w;\s")
 _HEADS = 4  # Units looked through for the next verse, which may follow a heading and a mark.
@@ -135,11 +134,7 @@ def _gap(space: str) -> Gap:
 def _ending(text: str) -> UnitEnding:
     if ends_sentence(text):
         return UnitEnding.STOP
-    return UnitEnding.OPEN if _GOES_ON.search(text[-8:]) and not _ends_with_smiley(text) else UnitEnding.BARE
-
-
-def _ends_with_smiley(text: str) -> bool:
-    return any(found.end() == len(text) for found in SMILEY.finditer(text, len(text) - 10))
+    return UnitEnding.OPEN if is_left_open(text) else UnitEnding.BARE
 
 
 def _find_lost_numbers(units: list[Unit]) -> None:

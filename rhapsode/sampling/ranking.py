@@ -1,0 +1,156 @@
+"""Which texts make sense, as far as the model and the corpus's counts can tell. No rule knows a language.
+
+A score is a sum of named terms. Their weights began as a logistic regression on 280 model-labelled drafts
+from Tiny Shakespeare, so one point is about a factor of e in the odds that a post can be published.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import combinations, pairwise, starmap
+
+from rhapsode.text.ngrams import MARKS, ORDER, START, STOPS, Clause, NgramCounts, clauses, tokens
+from rhapsode.text.post_shape import PostShape
+from rhapsode.text.segments import WORD, text_start
+
+Terms = dict[str, float]
+
+# For a token, by the longest run that ends in it and that the corpus has: from none at all up to ORDER.
+_UNFAMILIAR = (4.0, 3.0, 1.2, 0.3, 0.0)
+_FUNCTION_WORD = 5.0  # Nats. A word that surprises less than this may come twice.
+_RAREST = 9.0  # Nats. A rarer word earns no more, or a list of names would win.
+_USUAL_SIZE = 16  # Tokens. It stands in for the size of a post that is not yet over.
+_SHARPNESS = 3.0  # How hard the search follows the score.
+_OPENING_WORDS = 3
+
+
+class Ranker:
+    """Without `trusts_phrases`, `counts` are good only for how common each word is."""
+
+    def __init__(self, counts: NgramCounts, shape: PostShape, *, trusts_phrases: bool) -> None:
+        self.shape = shape
+        self._counts = counts
+        self._trusts_phrases = trusts_phrases
+        self._surprise = lru_cache(1 << 12)(self._surprise_of)
+        self._unfamiliar = lru_cache(1 << 13)(self._unfamiliarity_of)
+        self._affinity = lru_cache(1 << 14)(self._affinity_of)
+        self._clause = lru_cache(1 << 11)(self._fit_of_clause)
+        self._wording = lru_cache(1 << 9)(self._wording_of)
+
+    def promise(self, text: str, log_prob: float) -> float:
+        """The logarithm of a weight for the beginning of a post."""
+        surprise, terms = self._wording(text, _USUAL_SIZE)
+        return _SHARPNESS * (_sense(log_prob, surprise, _USUAL_SIZE) + sum(terms.values()))
+
+    def judge(self, post: str, log_probs: Sequence[float]) -> Terms:
+        """`log_probs` has one for each character, and then those of what ended the post. It may be empty."""
+        size = max(len(tokens(post)), 1)
+        surprise, wording = self._wording(f"{post}\n", size)
+        terms = {**wording, "length": self._length(len(post))}
+        if log_probs:
+            start = text_start(post)  # Any verse number is as good as another.
+            each_word = (sum(log_probs[slice(*word.span())]) for word in WORD.finditer(post, start))
+            terms["sense"] = _sense(sum(log_probs[start:]), surprise, size)
+            terms["worst word"] = 0.15 * min(each_word, default=0)
+            terms["ending"] = 0.4 * sum(log_probs[len(post) - 1 :])
+        return terms
+
+    def _wording_of(self, text: str, size: int) -> tuple[float, Terms]:
+        """The nats that the text costs by word frequencies alone, and the terms that need no network."""
+        found = tokens(text)
+        terms = {"repeats": -1.5 * self._repeats(found)}
+        if self._trusts_phrases:
+            padded = ["", *START, *found]
+            runs = zip(*(padded[at:] for at in range(ORDER)), strict=False)
+            pairs = (pair for sentence in _sentences(found) for pair in combinations(sentence, 2))
+            terms["phrases"] = -4 * sum(map(self._unfamiliar, runs)) / size
+            terms["company"] = sum(starmap(self._affinity, pairs)) / size
+            terms["clauses"] = sum(map(self._clause, clauses(text)))
+        return sum(map(self._surprise, found)), terms
+
+    def _surprise_of(self, token: str) -> float:
+        return min(math.log((self._counts.run() + 1) / (self._counts.run(token) + 0.5)), _RAREST)
+
+    def _repeats(self, found: list[str]) -> int:
+        """Words that carry meaning, and pairs of any words, that come again."""
+        words = [token for token in found if token[0].isalnum()]
+        if len(set(words)) == len(words):
+            return 0
+        repeatable = [*pairwise(words), *(word for word in words if self._surprise(word) > _FUNCTION_WORD)]
+        return len(repeatable) - len(set(repeatable))
+
+    def _unfamiliarity_of(self, run: tuple[str, ...]) -> float:
+        run = run if run[0] else run[1:]
+        known = next((size for size in range(len(run), 0, -1) if self._counts.run(*run[-size:])), 0)
+        return _UNFAMILIAR[known] if known < len(run) else 0.0
+
+    def _affinity_of(self, first: str, second: str) -> float:
+        """Words that seldom share a sentence, such as "thou" and "your", show a shift of speaker or tense."""
+        together = self._counts.together
+        if not (chance := together(first) * together(second)):
+            return 0.0
+        evidence = _evidence(together(first, second), chance / together())
+        return 0.3 * evidence + 2.3 * min(evidence + 0.3, 0)
+
+    def _fit_of_clause(self, clause: Clause) -> float:
+        """Whether clauses that open so close with this mark, and go on with this word. Each is a risk."""
+        if not clause.mark:
+            return 0.0
+        run = self._counts.run
+        opened, closed, followed = self._counts.clause(clause)
+        fit = 0.25 * _evidence(closed, opened * run(clause.mark) / (sum(map(run, MARKS)) + 1))
+        if clause.following:
+            by_chance = closed * run(clause.mark, clause.following) / (run(clause.mark) + 1)
+            fit += 0.15 * _evidence(followed, by_chance)
+        return min(fit, 0.2) - 0.3
+
+    def _length(self, length: int) -> float:
+        """Nothing is taken off between the corpus's second decile and its median."""
+        shortest, longest = max(self.shape.lengths[2], 1), max(self.shape.lengths[5], 1)
+        length = max(length, 1)
+        return -6 * max(math.log(shortest / length), 0) - 2 * max(math.log(length / longest), 0)
+
+
+class Variety:
+    """Remembers how posts opened and what they said, since the safest post is the same every time."""
+
+    def __init__(self, prompt: str = "") -> None:
+        self._skipped = len(_words(prompt))
+        self._openings: Counter[tuple[str, ...]] = Counter()
+        self._phrases: Counter[tuple[str, ...]] = Counter()
+
+    def add(self, post: str) -> None:
+        opening, phrases = self._parts(post)
+        self._openings[opening] += 1
+        self._phrases.update(phrases)
+
+    def term(self, post: str) -> float:
+        """At most 0, and it only falls as posts are added."""
+        opening, phrases = self._parts(post)
+        worn = sum(math.log1p(self._phrases[phrase]) for phrase in phrases) / max(len(phrases), 1)
+        return -3 * math.log1p(self._openings[opening]) - 5 * worn
+
+    def _parts(self, post: str) -> tuple[tuple[str, ...], set[tuple[str, ...]]]:
+        words = _words(post)[self._skipped :]
+        return tuple(words[:_OPENING_WORDS]), set(zip(*(words[at:] for at in range(ORDER)), strict=False))
+
+
+def _sense(log_prob: float, surprise: float, size: int) -> float:
+    """How much better than word frequencies the model predicts the text. Bare likelihood favours the dull."""
+    return 1.5 * (log_prob + surprise) / size
+
+
+def _evidence(observed: float, expected: float) -> float:
+    """The logarithm of their ratio, and near 0 where both are too small to tell."""
+    return math.log((observed + 0.7) / (expected + 0.7))
+
+
+def _sentences(found: list[str]) -> Iterator[dict[str, None]]:
+    """The distinct tokens of each, in order."""
+    ends = [at + 1 for at, token in enumerate(found) if token in STOPS]
+    return (dict.fromkeys(found[start:end]) for start, end in pairwise([0, *ends, len(found)]))
+
+
+def _words(text: str) -> list[str]:
+    return [token for token in tokens(text) if token[0].isalnum()]
