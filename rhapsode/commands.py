@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +12,7 @@ from cyclopts import Parameter
 import rhapsode
 from rhapsode.console import emit, say
 from rhapsode.sampling.form import Syllables, parse_syllables
-from rhapsode.sampling.options import SamplingOptions
+from rhapsode.sampling.options import SamplingOptions, check_count, check_seconds
 
 if TYPE_CHECKING:
     from rhapsode.model import Model
@@ -67,14 +67,31 @@ def sample(
         emit(continuations(loaded, [each], count, options), nul=nul)
 
 
-def continuations(model: "Model", prompts: Sequence[str], count: int, options: SampleOptions) -> list[str]:
-    """Samples of the prompts in turn, with a note on whatever a person would wonder at."""
-    samples = [sample.text for sample in model.generate(prompts, count, options)]
-    if unknown := model.unreadable("\n".join(prompts)):
+def continuations(
+    model: "Model", prompts: Sequence[str], count: int, options: SampleOptions, seconds: float = 0
+) -> list[str]:
+    """Samples of the prompts in turn, with a note on whatever a person would wonder at.
+
+    Given `seconds`, they are chosen a post at a time.
+    """
+    check_count(count)
+    check_seconds(seconds)
+    prompts = list(islice(cycle(prompts or [""]), count))
+    shown = [prompt if options.with_seed else "" for prompt in prompts]
+    chooses = seconds and options.temperature and not options.form
+    if chooses:
+        texts = model.passages(prompts, options, seconds, with_prompt=options.with_seed)
+    else:
+        samples = model.generate(prompts, count, options)
+        texts = [
+            each + model.gap_after(each) + sample.text for each, sample in zip(shown, samples, strict=True)
+        ]
+    if unknown := model.unreadable("\n".join(dict.fromkeys(prompts))):
         say(f"The model has never seen {' '.join(unknown[:12])}, and read the prompt as nearly as it could.")
-    if not options.form and (short := sum(len(s) < options.length for s in samples)):
+    short = sum(len(text) - len(each) < options.length for each, text in zip(shown, texts, strict=True))
+    if short and not options.form and not (chooses and model.is_pretrained):
         say(f"{short} of {count} samples ended early: the model kept copying its corpus. Give it more text.")
-    return [prompt + text for prompt, text in zip(cycle(prompts), samples)] if options.with_seed else samples
+    return texts
 
 
 def _typed_prompts() -> Iterator[str]:

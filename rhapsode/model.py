@@ -11,6 +11,7 @@ from rhapsode.record import Training
 from rhapsode.sampling.form import Syllables
 from rhapsode.sampling.generate import LanguageModel, generate
 from rhapsode.sampling.options import SamplingOptions, check_count
+from rhapsode.sampling.passages import write_passages
 from rhapsode.sampling.posts import Drafter
 from rhapsode.sampling.sample import Sample
 from rhapsode.text.normalising import BOUNDARY, normalise
@@ -75,6 +76,14 @@ class Model(LanguageModel):
         if options.form:
             return list(map(Sample, generate_stanzas(self, prompts, options.form, options)))
         return generate(self, prompts, options, scored=scored, whole_word=whole_word, on_text=on_text)
+
+    def passages(
+        self, prompts: Sequence[str], options: SamplingOptions, seconds: float, *, with_prompt: bool = False
+    ) -> list[str]:
+        """A sample for each prompt, chosen a post at a time in about so many seconds on two cores."""
+        # The search holds the interpreter's lock for much of its time. A base's products do not.
+        cores = 1.6 if self.network.uses_all_cores else 1
+        return write_passages(self.drafter, prompts, options, cores * seconds, with_prompt=with_prompt)
 
     def score(self, documents: str | Sequence[str]) -> evaluator.Score:
         """How well the model predicts a text, once that is cleaned as its corpus was."""

@@ -13,9 +13,12 @@ from rhapsode.model import Model
 from rhapsode.network.layers import Layer
 from rhapsode.network.sequential import Sequential
 from rhapsode.record import Checkpoint, CorpusFacts, Training
+from rhapsode.sampling.posts import Drafter
 from rhapsode.sampling.sample import Sample
+from rhapsode.sampling.search import Draft
 from rhapsode.text.fingerprints import Fingerprints
 from rhapsode.text.normalising import BOUNDARY, Cleaning
+from rhapsode.text.post_shape import shape_of
 
 _OPENINGS = ["And", "But", "Now", "When", "So", "Then", "Yet", "Here"]
 _WHO = ["I", "you", "we", "they", "shepherds", "rivers", "children", "sailors"]
@@ -43,7 +46,9 @@ def poems(count=150):
 
 def facts_for(texts, **changes):
     plain = CorpusFacts("prose", sum(map(len, texts)), len(texts), "", False, False, False, 0.0, [])
-    return replace(plain, **changes)
+    facts = replace(plain, **changes)
+    separator, lengths = shape_of(texts, has_documents=facts.has_documents, is_word_list=facts.is_word_list)
+    return replace(facts, post_separator=separator, post_lengths=lengths)
 
 
 def bigram_model(name, encoding, logits, texts, *, lower_case=False, **facts):
@@ -94,12 +99,25 @@ def plan_of(text, preset, encoding, *, grams=None, **options):
     return plan
 
 
+class _ScriptedDrafter(Drafter):
+    def draft(self, starts, rows, options, posts=1):
+        """The model never ends a post. After a context, the script's first line finishes that."""
+        (start,) = starts
+        samples = self.model.generate(start.context + start.opening, min(rows, 16), options)
+        texts = [each.text.partition("\n")[2] if start.context else each.text for each in samples]
+        return [[self.rank(start.opening, Draft(text, is_whole=False)) for text in texts]]
+
+
 @dataclass(frozen=True)
 class ScriptedModel(Model):
     """For tests of what follows sampling: `script(prompt, count)` gives the samples."""
 
     script: Callable
     prompts: list = field(default_factory=list)  # Those that it was given.
+
+    @property
+    def drafter(self):
+        return _ScriptedDrafter.of(self, 0)
 
     def generate(self, prompt, count, options, **_):
         self.prompts.append(prompt)

@@ -116,6 +116,8 @@ class TextConstraint:
         self._spaced = spaced
         self._length, self._asked_temperature = options.length, options.temperature
         self._word = "" if spaced else rules.open_word(self._line)
+        if whole_word and self._word:
+            self._word = _ANY_SPELLING  # It may be only the beginning of a word that the corpus has.
         self._remaining = options.length + spaced  # Characters still to write, if the pieces join plainly.
         # The next tokens must spell the prefix: always if it is forced, or else if they open with a digit.
         self._prefix, self._forced = "", False
@@ -148,13 +150,16 @@ class TextConstraint:
         written = self._rules.printed(self._ids)[self._prompt_length :]
         return written.removeprefix(" " * self._spaced)[: self._length]
 
-    def tokens_before(self, characters: int) -> int:
-        """How many of the accepted tokens come before the text's last so many characters."""
-        end = len(self._ids)
-        while characters > 0 and end > self._prompt_tokens:
+    def tokens_inside(self, head: int, tail: int) -> slice:
+        """Of the accepted tokens, those that are clear of the text's first and last so many characters."""
+        start, end = self._prompt_tokens, len(self._ids)
+        while head > 0 and start < end:
+            head -= self._lengths[self._ids[start]]
+            start += 1
+        while tail > 0 and start < end:
             end -= 1
-            characters -= self._lengths[self._ids[end]]
-        return end - self._prompt_tokens
+            tail -= self._lengths[self._ids[end]]
+        return slice(start - self._prompt_tokens, end - self._prompt_tokens)
 
     def fork(self) -> "TextConstraint":
         """A copy that goes its own way from here."""
@@ -166,7 +171,8 @@ class TextConstraint:
         piece = self._pieces[token]
         word = self._spell(self._word, piece)
         if word is None or (
-            (self._prefix or self._joins or self._closes_word or piece == "\n") and not self._allows(token, piece)
+            (self._prefix or self._joins or self._closes_word or piece == "\n")
+            and not self._allows(token, piece)
         ):
             return Action.REFUSE
         self._word = word
@@ -240,7 +246,14 @@ class TextConstraint:
         return copied
 
     def _mark(self) -> None:
-        self._marked = (len(self._ids), self._word, self._remaining, self._prefix, self._forced, self._closes_word)
+        self._marked = (
+            len(self._ids),
+            self._word,
+            self._remaining,
+            self._prefix,
+            self._forced,
+            self._closes_word,
+        )
         self._failures, self.temperature = 0, self._asked_temperature
 
     def rewind(self) -> Action:

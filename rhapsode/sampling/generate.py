@@ -93,6 +93,14 @@ class LanguageModel:
         return np.flatnonzero([piece in never for piece in self.encoding.pieces])
 
     @cached_property
+    def tokens_by_case(self) -> tuple[Ids, Ids]:
+        """Those that begin with a small letter, and those that begin with a capital."""
+        initials = [piece.lstrip(" ")[:1] for piece in self.encoding.pieces]
+        return np.flatnonzero(list(map(str.islower, initials))), np.flatnonzero(
+            list(map(str.isupper, initials))
+        )
+
+    @cached_property
     def rules(self) -> Rules:
         if isinstance(self.encoding, Pretrained):
             return PretrainedRules(self.encoding, self.fingerprints, self.corpus)
@@ -119,7 +127,9 @@ def generate(
 ) -> list[Sample]:
     """One sample for each prompt."""
     each_of: Any = map if model.network.uses_all_cores else parallel_map
-    encoded = {prompt: model.encode_prompt(prompt, whole_word=whole_word) for prompt in dict.fromkeys(prompts)}
+    encoded = {
+        prompt: model.encode_prompt(prompt, whole_word=whole_word) for prompt in dict.fromkeys(prompts)
+    }
 
     def sample_batch(batch: Sequence[str], rng: Rng) -> list[Sample]:
         constraints = [model.constraint(encoded[each], options, on_text) for each in batch]

@@ -9,6 +9,7 @@ from rhapsode.sampling.form import Form, Syllables
 MOST_SAMPLES = 100_000
 LONGEST_SAMPLE = 1_000_000
 HIGHEST_TEMPERATURE = 1000
+MOST_SECONDS = 3600
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,3 +56,8 @@ class SamplingOptions:
 def check_count(count: int) -> None:
     if not 1 <= count <= MOST_SAMPLES:
         raise UsageError(f"The count is {count}. Give one from 1 to {MOST_SAMPLES:,}.")
+
+
+def check_seconds(seconds: float) -> None:
+    if not 0 <= seconds <= MOST_SECONDS:
+        raise UsageError(f"Cannot spend {seconds:g} seconds on choosing. Give from 0 to {MOST_SECONDS:,}.")

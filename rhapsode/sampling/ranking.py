@@ -5,14 +5,12 @@ from Tiny Shakespeare, so one point is about a factor of e in the odds that a po
 """
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations, pairwise, starmap
 
 from rhapsode.text.ngrams import MARKS, ORDER, START, STOPS, Clause, NgramCounts, clauses, tokens
-from rhapsode.text.post_shape import PostShape
-from rhapsode.text.segments import WORD, text_start
+from rhapsode.text.segments import WORD, spoken_start
 
 Terms = dict[str, float]
 
@@ -22,14 +20,13 @@ _FUNCTION_WORD = 5.0  # Nats. A word that surprises less than this may come twic
 _RAREST = 9.0  # Nats. A rarer word earns no more, or a list of names would win.
 _USUAL_SIZE = 16  # Tokens. It stands in for the size of a post that is not yet over.
 _SHARPNESS = 3.0  # How hard the search follows the score.
-_OPENING_WORDS = 3
 
 
 class Ranker:
-    """Without `trusts_phrases`, `counts` are good only for how common each word is."""
+    """A post is best between `lengths`. Without `trusts_phrases`, `counts` tell only a word's frequency."""
 
-    def __init__(self, counts: NgramCounts, shape: PostShape, *, trusts_phrases: bool) -> None:
-        self.shape = shape
+    def __init__(self, counts: NgramCounts, lengths: tuple[int, int], *, trusts_phrases: bool) -> None:
+        self._lengths = lengths
         self._counts = counts
         self._trusts_phrases = trusts_phrases
         self._surprise = lru_cache(1 << 12)(self._surprise_of)
@@ -45,16 +42,22 @@ class Ranker:
 
     def judge(self, post: str, log_probs: Sequence[float]) -> Terms:
         """`log_probs` has one for each character, and then those of what ended the post. It may be empty."""
-        size = max(len(tokens(post)), 1)
-        surprise, wording = self._wording(f"{post}\n", size)
-        terms = {**wording, "length": self._length(len(post))}
-        if log_probs:
-            start = text_start(post)  # Any verse number is as good as another.
-            each_word = (sum(log_probs[slice(*word.span())]) for word in WORD.finditer(post, start))
-            terms["sense"] = _sense(sum(log_probs[start:]), surprise, size)
-            terms["worst word"] = 0.15 * min(each_word, default=0)
-            terms["ending"] = 0.4 * sum(log_probs[len(post) - 1 :])
-        return terms
+        start = spoken_start(post)  # Any speaker or verse number is as good as another.
+        size = max(len(tokens(post[start:])), 1)
+        surprise, terms = self._wording(f"{post[start:]}\n", size)
+        if not log_probs:
+            return dict(terms)
+        each_word = (sum(log_probs[slice(*word.span())]) for word in WORD.finditer(post, start))
+        return {
+            "sense": _sense(sum(log_probs[start:]), surprise, size),
+            "worst word": 0.15 * min(each_word, default=0),
+            "ending": 0.4 * sum(log_probs[len(post) - 1 :]),
+            **terms,
+        }
+
+    def length_term(self, length: int) -> float:
+        shortest, longest, length = (max(each, 1) for each in (*self._lengths, length))
+        return -6 * max(math.log(shortest / length), 0) - 2 * max(math.log(length / longest), 0)
 
     def _wording_of(self, text: str, size: int) -> tuple[float, Terms]:
         """The nats that the text costs by word frequencies alone, and the terms that need no network."""
@@ -73,12 +76,12 @@ class Ranker:
         return min(math.log((self._counts.run() + 1) / (self._counts.run(token) + 0.5)), _RAREST)
 
     def _repeats(self, found: list[str]) -> int:
-        """Words that carry meaning, and pairs of any words, that come again."""
+        """Words that carry meaning and pairs of any words that come again, and stammers: "the the"."""
         words = [token for token in found if token[0].isalnum()]
         if len(set(words)) == len(words):
             return 0
         repeatable = [*pairwise(words), *(word for word in words if self._surprise(word) > _FUNCTION_WORD)]
-        return len(repeatable) - len(set(repeatable))
+        return len(repeatable) - len(set(repeatable)) + sum(starmap(str.__eq__, pairwise(found)))
 
     def _unfamiliarity_of(self, run: tuple[str, ...]) -> float:
         run = run if run[0] else run[1:]
@@ -105,36 +108,6 @@ class Ranker:
             fit += 0.15 * _evidence(followed, by_chance)
         return min(fit, 0.2) - 0.3
 
-    def _length(self, length: int) -> float:
-        """Nothing is taken off between the corpus's second decile and its median."""
-        shortest, longest = max(self.shape.lengths[2], 1), max(self.shape.lengths[5], 1)
-        length = max(length, 1)
-        return -6 * max(math.log(shortest / length), 0) - 2 * max(math.log(length / longest), 0)
-
-
-class Variety:
-    """Remembers how posts opened and what they said, since the safest post is the same every time."""
-
-    def __init__(self, prompt: str = "") -> None:
-        self._skipped = len(_words(prompt))
-        self._openings: Counter[tuple[str, ...]] = Counter()
-        self._phrases: Counter[tuple[str, ...]] = Counter()
-
-    def add(self, post: str) -> None:
-        opening, phrases = self._parts(post)
-        self._openings[opening] += 1
-        self._phrases.update(phrases)
-
-    def term(self, post: str) -> float:
-        """At most 0, and it only falls as posts are added."""
-        opening, phrases = self._parts(post)
-        worn = sum(math.log1p(self._phrases[phrase]) for phrase in phrases) / max(len(phrases), 1)
-        return -3 * math.log1p(self._openings[opening]) - 5 * worn
-
-    def _parts(self, post: str) -> tuple[tuple[str, ...], set[tuple[str, ...]]]:
-        words = _words(post)[self._skipped :]
-        return tuple(words[:_OPENING_WORDS]), set(zip(*(words[at:] for at in range(ORDER)), strict=False))
-
 
 def _sense(log_prob: float, surprise: float, size: int) -> float:
     """How much better than word frequencies the model predicts the text. Bare likelihood favours the dull."""
@@ -150,7 +123,3 @@ def _sentences(found: list[str]) -> Iterator[dict[str, None]]:
     """The distinct tokens of each, in order."""
     ends = [at + 1 for at, token in enumerate(found) if token in STOPS]
     return (dict.fromkeys(found[start:end]) for start, end in pairwise([0, *ends, len(found)]))
-
-
-def _words(text: str) -> list[str]:
-    return [token for token in tokens(text) if token[0].isalnum()]

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import regex
 
+from rhapsode.arrays import Array
 from rhapsode.network.network import log_softmax, prefilled
 from rhapsode.parallel import parallel_map
 from rhapsode.sampling import sampler
@@ -23,13 +24,15 @@ from rhapsode.sampling.generate import LanguageModel, in_batches
 from rhapsode.sampling.options import SamplingOptions
 from rhapsode.sampling.rng import Rng
 from rhapsode.sampling.sampler import Action
+from rhapsode.text.segments import spoken_start
 
 _CHARACTERS_A_ROUND = 6  # Between two resamplings.
 # The first characters of a post are drawn hotter, or most posts would open with the same few words.
 # At the usual temperature an opening then comes about as often as in the corpus.
 _OPENING = 14
 _OPENING_HEAT = 1 / SamplingOptions.temperature
-_OPEN_WORD = regex.compile(r"(?r)[\w'’]{0,20}")  # It matches at the end of a text.
+_LEAST_CAPITALS = 0.2  # Of openings. An author with fewer writes in small letters.
+_OPEN_WORD = regex.compile(r"(?r)[\w'’]{1,20}")  # It matches at the end of a text.
 
 
 class Draft(NamedTuple):
@@ -101,6 +104,8 @@ class _Search:
         logits = self._state.step(np.array([[row.constraint.last] for row in rows]))[:, 0]
         logits[:, self._model.unprintable] = -np.inf
         scores = sampler.scale_logits(logits, self._temperatures(), self._options.top_p)
+        if not rows[0].log_probs:
+            self._prefer_capitals(scores)
         tokens = sampler.draw(scores, self._rng).tolist()
         for place, row in enumerate(rows):
             if row.stopped or (action := row.constraint.offer(tokens[place])) is sampler.GO_ON:
@@ -114,15 +119,28 @@ class _Search:
         for row, log_prob in zip(rows, drawn, strict=True):
             row.log_probs.append(log_prob)
 
-    def _temperatures(self) -> Any:
+    def _temperatures(self) -> Array:
         temperature = self._options.temperature
-        is_early = len(self._rows[0].log_probs) * self._model.characters_a_token < _OPENING
+        steps = len(self._rows[0].log_probs)
+        # A base has so many tokens that heat inside a word invents one.
+        is_early = steps * self._model.characters_a_token < (1 if self._model.is_pretrained else _OPENING)
         hot = max(temperature, min(temperature * _OPENING_HEAT, 1)) if is_early else temperature
         each = [hot if group.opens_post else temperature for group in self._groups]
         return np.array([each[row.group] for row in self._rows], np.float32)
 
+    def _prefer_capitals(self, scores: Array) -> None:
+        """Where an author opens some posts with a capital, the others are mostly replies and fragments."""
+        small, capital = self._model.tokens_by_case
+        weights = np.exp(scores)
+        uses_capitals = weights[:, capital].sum(1) > _LEAST_CAPITALS * weights.sum(1)
+        opens_post = np.array([self._groups[row.group].opens_post for row in self._rows])
+        scores[np.ix_(uses_capitals & opens_post, small)] = -np.inf
+        scores -= scores.max(1, keepdims=True)
+
     def _resample(self) -> None:
-        going = [(place, text) for place, row in enumerate(self._rows) if (text := self._goes_on(row)) is not None]
+        going = [
+            (place, text) for place, row in enumerate(self._rows) if (text := self._goes_on(row)) is not None
+        ]
         if self._model.is_pretrained:  # A row's state is megabytes, so each goes its own way.
             kept = [place for place, _ in going]
             self._state.drop([place for place in range(len(self._rows)) if place not in kept])
@@ -146,9 +164,11 @@ class _Search:
     def _gain(self, place: int, text: str) -> float:
         """In promise, since the last resampling. A word that may yet go on is left for the next."""
         row = self._rows[place]
-        settled = _OPEN_WORD.match(text).start()
-        tokens = row.constraint.tokens_before(len(text) - settled)
-        promise = self._groups[row.group].promise(text[:settled], sum(row.log_probs[:tokens]))
+        group = self._groups[row.group]
+        start = spoken_start(text) if group.opens_post else 0
+        end = found.start() if (found := _OPEN_WORD.match(text)) else len(text)
+        log_prob = sum(row.log_probs[row.constraint.tokens_inside(start, len(text) - end)])
+        promise = group.promise(text[start:end], log_prob)
         gain = promise - row.promise
         row.promise = promise
         return gain

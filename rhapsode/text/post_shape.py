@@ -9,7 +9,7 @@ from rhapsode.text.normalising import DOCUMENT_BREAK
 from rhapsode.text.segments import STOP, Role, ends_sentence, is_left_open, role_of, sentences, verse_number
 
 LINE, STANZA, SENTENCE = "\n", "\n\n", " "
-ENOUGH = 60  # Characters. Sentences that have no larger unit are gathered until they are this long.
+ENOUGH = 60  # Characters. Sentences or lines are gathered into a post until it is this long.
 _LONGEST_MEDIAN = 300  # Characters. A unit that is usually longer is no post.
 _MOST_LINES = 5000  # Enough to judge by.
 _LINE_END = re.compile(r"(?m)^(.+)(\n+)")
@@ -33,9 +33,13 @@ class PostShape(NamedTuple):
         return None
 
     def _closes(self, line: str, gap: str, length: int) -> bool:
-        if len(gap) < len(self.separator) or role_of(line) is not Role.TEXT:
+        if len(gap) < len(self.separator):
             return False
-        return ends_sentence(line) and length > ENOUGH if self.separator == SENTENCE else not is_left_open(line)
+        if role_of(line) is not Role.TEXT:
+            return gap != LINE  # A mark or a name opens what is right below it, and otherwise stands alone.
+        return (
+            ends_sentence(line) and length > ENOUGH if self.separator == SENTENCE else not is_left_open(line)
+        )
 
 
 def _end_of_sentences(text: str, least: int) -> int | None:

@@ -82,6 +82,17 @@ def text_start(line: str) -> int:
     return found.end() if found else 0
 
 
+def spoken_start(text: str) -> int:
+    """The offset of what follows the marks, headings, speaker's name and verse number that open a text."""
+    offset = 0
+    *lines, line = text.split("\n")
+    for each in lines:
+        if each and role_of(each) is Role.TEXT:
+            return offset + text_start(each)
+        offset += len(each) + 1
+    return offset + text_start(line)
+
+
 def fold(text: str) -> str:
     """The form in which words are compared."""
     return text.casefold().replace("’", "'")

@@ -1,17 +1,17 @@
-"""From a model to finished posts: draws samples until enough of them have a part worth posting."""
+"""From a model to finished posts: searches for drafts, and takes the best that the guards allow."""
 
+import math
 import random
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from rhapsode.errors import UsageError
-from rhapsode.sampling.options import SamplingOptions
-from rhapsode_bot.compose import ranking
-from rhapsode_bot.compose.candidates import EMPTY, NOTHING_WHOLE, CandidatePool, NothingToPost
-from rhapsode_bot.compose.drawing import Draw, normalise_prompt, sample_and_prune
-from rhapsode_bot.guards import COPY, Guards
+from rhapsode.sampling.options import SamplingOptions, check_seconds
+from rhapsode_bot.compose.candidates import NothingToPost
+from rhapsode_bot.compose.samples import normalise_prompt
+from rhapsode_bot.compose.selection import Choice, Selection
+from rhapsode_bot.guards import Guards
 from rhapsode_bot.lengths import Limit
 
 if TYPE_CHECKING:  # It brings NumPy, which pruning without a model does not need.
@@ -21,16 +21,37 @@ __all__ = ["SECONDS", "Choice", "NothingToPost", "choose_posts", "compose"]
 
 MOST_POSTS = 10_000
 SECONDS = 5.0  # Of one core, for one post.
-_SMALLEST_BATCH = 8
-_LARGEST_BATCH = 128
-_MOST_EMPTY_BATCHES = 3  # Give up after this many batches in a row with no new post.
-_MOST_SAMPLES_A_POST = 20
+_LONGEST = 500  # Characters of a draft, whatever the limits.
+_FEWEST_DRAFTS = 8
+_DRAFTS_A_POST = 4  # At least, however few the seconds.
+_MOST_ROWS = 4096  # In one search, whose drafts are all in memory at once.
+_MOST_EMPTY_ROUNDS = 3  # Give up after this many in a row with no new post.
 _DEFAULT_OPTIONS = SamplingOptions()
 
 
-class Choice(NamedTuple):
-    text: str
-    reason: str  # Why it was chosen, in one line for a person.
+def compose(
+    model: "Model",
+    limits: Sequence[Limit],
+    guards: Guards,
+    *,
+    count: int = 1,
+    prompt: str = "",
+    keep_prompt: bool = False,
+    options: SamplingOptions = _DEFAULT_OPTIONS,
+    seconds: float = SECONDS,
+) -> list[str]:
+    """The texts that `choose_posts` gives."""
+    choices = choose_posts(
+        model,
+        limits,
+        guards,
+        count=count,
+        prompt=prompt,
+        keep_prompt=keep_prompt,
+        options=options,
+        seconds=seconds,
+    )
+    return [choice.text for choice in choices]
 
 
 def choose_posts(
@@ -45,81 +66,44 @@ def choose_posts(
     seconds: float = SECONDS,
     recent: Sequence[str] = (),
 ) -> list[Choice]:
-    """As `compose`, with why each post was chosen.
-
-    `seconds` is about how much CPU time one post may take; several share the work and take less each.
-    `recent` holds the bot's latest few hundred posts, which the new ones should not sound like.
-    """
-    texts = compose(
-        model, limits, guards, count=count, prompt=prompt, keep_prompt=keep_prompt, options=options
-    )
-    return [Choice(text, "") for text in texts]
-
-
-def compose(
-    model: "Model",
-    limits: Sequence[Limit],
-    guards: Guards,
-    *,
-    count: int = 1,
-    prompt: str = "",
-    keep_prompt: bool = False,
-    options: SamplingOptions = _DEFAULT_OPTIONS,
-) -> list[str]:
     """`count` posts, the best first; fewer only if the model stops giving new ones.
 
-    The model continues `prompt`, and with `keep_prompt` each post opens with it.
-    The length of a sample follows from `limits`, so `options.length` is not used.
+    The model reads `prompt` first, and with `keep_prompt` each post opens with it. The corpus and `limits`
+    set the length, so `options.length` is not used. One post takes about `seconds` of CPU time, and a
+    hundred ten times that. `recent` holds the bot's latest posts, which the new ones should not sound like.
     """
     if not 1 <= count <= MOST_POSTS:
         raise UsageError(f"Cannot compose {count} posts. Ask for 1 to {MOST_POSTS:,}.")
+    check_seconds(seconds)
     prompt = normalise_prompt(prompt)
-    length = _sample_length(limits)
+    start = model.drafter.start(prompt, keep=keep_prompt)
+    selection = Selection(
+        model.drafter, limits, guards.with_fingerprints(model.fingerprints), start.opening, recent
+    )
     rng = random.Random(options.seed)
-    pool = CandidatePool(limits, guards.with_fingerprints(model.fingerprints), prompt if keep_prompt else "")
-
-    def draw_batch(size: int) -> list[str]:
-        batch_options = replace(options, length=length, seed=rng.getrandbits(32))
-        draws = sample_and_prune(model, pool, prompt, size, batch_options, keep_prompt=keep_prompt)
-        return [reason for draw in draws if (reason := _reason(draw, length))]
-
-    # Stanzas are slow to write and come finished, so there is little to choose between them.
-    reasons = _fill(pool, draw_batch, count, samples_a_post=1 if options.form else 2)
-    if not pool.kept:
-        raise NothingToPost(reasons)
-    return ranking.best(pool.kept, count)
-
-
-def _fill(
-    pool: CandidatePool, draw_batch: Callable[[int], list[str]], count: int, samples_a_post: int
-) -> Counter[str]:
-    """Draw `samples_a_post` for each post, and more until `count` posts start differently or no more come.
-
-    Returns why samples failed.
-    """
-    reasons: Counter[str] = Counter()
-    openings = 0
-    drawn = 0
-    empty_batches = 0
-    while empty_batches < _MOST_EMPTY_BATCHES and drawn < _MOST_SAMPLES_A_POST * count + _LARGEST_BATCH:
-        wanted = max(samples_a_post * (count - openings), samples_a_post * count - drawn)
-        if wanted <= 0:
-            break
-        size = min(max(wanted, _SMALLEST_BATCH << empty_batches), _LARGEST_BATCH)
-        reasons.update(draw_batch(size))
-        drawn += size
-        before = openings
-        openings = ranking.count_openings(pool.kept)
-        empty_batches = empty_batches + 1 if openings == before else 0
-    return reasons
-
-
-def _reason(draw: Draw, length: int) -> str | None:
-    """The sampler stops early when it can only copy the corpus, so a short sample counts as a copy."""
-    is_short = draw.objection == NOTHING_WHOLE and len(draw.continuation) < length / 2
-    return COPY if is_short or draw.objection == EMPTY else draw.objection
-
-
-def _sample_length(limits: Sequence[Limit]) -> int:
-    """Characters: a quarter more than a post, to leave the pruner a choice. A limit counts as 500 at most."""
-    return max(200, round(1.25 * min([500, *(limit.size for limit in limits)])))
+    room = max(min([_LONGEST, *(limit.size for limit in limits)]) - len(start.opening), 0)
+    # The line ends that close a post are drafted too.
+    length = min(model.drafter.usual_length, room) + 3
+    rows = model.drafter.rows_in(seconds * math.sqrt(count), length)
+    empty_rounds = 0
+    while (missing := count - len(selection.chosen)) and empty_rounds < _MOST_EMPTY_ROUNDS:
+        if options.form:  # Stanzas are slow to write and come finished, so there is little to choose between.
+            stanza_options = replace(options, seed=rng.getrandbits(32))
+            samples = model.generate(prompt, max(missing, _FEWEST_DRAFTS), stanza_options)
+            selection.add_stanzas([sample.text for sample in samples])
+        else:
+            rows = max(rows, _DRAFTS_A_POST * missing, _FEWEST_DRAFTS << empty_rounds)
+            searches = math.ceil(rows / _MOST_ROWS)
+            for _ in range(searches):
+                draft_options = replace(options, length=length, seed=rng.getrandbits(32))
+                posts = math.ceil(missing / searches)
+                selection.add(
+                    model.drafter.draft([start], rows // searches, draft_options, posts)[0], missing
+                )
+        empty_rounds = 0 if selection.choose(missing) else empty_rounds + 1
+        # What is still missing is looked for with less effort, and in longer drafts.
+        rows = min(rows // 4, rows * (count - len(selection.chosen)) // count)
+        length = room + 3
+    if not selection.chosen:
+        raise NothingToPost(selection.reasons)
+    return selection.chosen

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from rhapsode.sampling.options import SamplingOptions
+from rhapsode.text.normalising import DOCUMENT_BREAK
 from rhapsode_bot.compose.candidates import CandidatePool
-from rhapsode_bot.compose.drawing import normalise_prompt, sample_and_prune
+from rhapsode_bot.compose.samples import normalise_prompt, normalise_sample
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.lengths import Limit
 from rhapsode_bot.pruner import best_part
@@ -32,18 +33,28 @@ def make_preview(
     """Prose in which the pruner finds no whole part shows a person little, so it is drawn again."""
     prompt = normalise_prompt(prompt)
     guards = guards.with_fingerprints(model.fingerprints)
-    pool = CandidatePool(limits, guards)
-    for _ in range(_MOST_DRAWS):
+    if options.form:
         # A prompt is outside a stanza's rhyme scheme, so it is shown above the stanza and not posted.
-        (draw,) = sample_and_prune(model, pool, prompt, 1, options, keep_prompt=not options.form)
-        if options.form:
-            return Preview(f"{prompt.rstrip()}\n{draw.sample}".strip(), draw.sample, draw.objection)
-        unguarded = part.text if (part := best_part(draw.sample, limits)) else ""
-        if not draw.objection:
-            because = guards.objection(unguarded)
-            return Preview(
-                draw.sample.strip(), pool.kept[0].text, None, unguarded if because else "", because
-            )
+        stanza = normalise_sample(model.generate(prompt, 1, options)[0].text).strip()
+        reason = CandidatePool(limits, guards).objection_to_whole(stanza, is_stanza=True)
+        return Preview(f"{prompt.rstrip()}\n{stanza}".strip(), stanza, reason or guards.harms([stanza])[0])
+    pool = CandidatePool(limits, guards, prompt)
+    for _ in range(_MOST_DRAWS):
+        (drawn,) = model.generate(prompt, 1, options, whole_word=True)
+        sample = normalise_sample(_text_before(model, prompt) + prompt + model.gap_after(prompt) + drawn.text)
+        unguarded = found.text if (found := best_part(sample, limits, pool.objection_to_prompt)) else ""
+        ((part, reason),) = pool.harmless_parts([sample], knows_stanzas=False)
+        if not reason:
+            because = None if part == unguarded else guards.objection(unguarded) or pool.harms.get(unguarded)
+            return Preview(sample.strip(), part, None, unguarded if because else "", because)
         if unguarded:
             break
-    return Preview(draw.sample.strip(), unguarded, draw.objection)
+    return Preview(sample.strip(), unguarded, reason)
+
+
+def _text_before(model: "Model", prompt: str) -> str:
+    """What to put before a sample, so that the pruner can see whether it starts whole."""
+    if model.has_documents:
+        return DOCUMENT_BREAK
+    # Without a prompt the model starts at any line, which in verse may be the middle of a sentence.
+    return "\n\n" if prompt else "\n"

@@ -33,3 +33,7 @@ def read_samples(stream: BinaryIO) -> list[str]:
 def normalise_sample(sample: str) -> str:
     """A sample with each of its documents normalised, and the breaks between them kept."""
     return DOCUMENT_BREAK.join(map(normalise, _DOCUMENT_BREAK.split(sample)))
+
+
+def normalise_prompt(prompt: str) -> str:
+    return normalise(prompt).lstrip()

@@ -10,7 +10,6 @@ from rhapsode_bot.pruner.layout import LOST_NUMBER, Gap, Style, Unit, UnitEnding
 
 _STANZA_EDGE, _INSIDE_LINE = 1.3, 0.85
 DOUBTFUL = 0.2  # Nothing shows that the sentence before is over, so a post opens here as a last resort.
-_NOT_TEXT = {Role.HEADING: 2.1, Role.MARK: 1.6, Role.SPEAKER: 1.2}
 
 _CANNOT_OPEN = regex.compile(r"[,;:!?，、。\p{Pe}]|\.(?!\.\.| \.)")
 _INITIAL = regex.compile(r"(?<!\S)(?!I)\p{Lu}\.$")
@@ -23,7 +22,7 @@ def opening(previous: Unit | None, unit: Unit, style: Style) -> float:
         return 0.0
     edge = _STANZA_EDGE if unit.before >= Gap.STANZA else 1.0
     if unit.role is not Role.TEXT:
-        return edge * _NOT_TEXT[unit.role] if WORD.search(unit.text) else 0.0  # Not "* * *".
+        return edge if WORD.search(unit.text) else 0.0  # Not "* * *".
     if unit.before is Gap.DOCUMENT:
         return edge
     goes_on = style.cased and unit.initial.islower()

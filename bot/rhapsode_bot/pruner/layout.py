@@ -13,7 +13,6 @@ from rhapsode.sampling.form import MOST_LINES
 from rhapsode.text.normalising import DOCUMENT_BREAK
 from rhapsode.text.segments import (
     STOP,
-    WORD,
     Role,
     ends_sentence,
     first_letter,
@@ -27,6 +26,8 @@ from rhapsode_bot.pruner.titles import role_in_place
 
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")  # Unlike regex, re agrees with str.strip on what is space.
 _SHORT_FORM = regex.compile(r"\b(?!I\.|No\.)(?:\p{Lu}\p{Ll}{0,4}|\w\.\w)\.$")
+# "Mr." and "U.S.", which have no vowel to be a word, but not "Art."
+_NO_WORD = regex.compile(r"\b(?:[^AEIOU\P{Lu}][b-df-hj-np-tv-xz]{1,3}|\w\.\w)\.$")
 _SEMICOLON = regex.compile(r"\w;\s")
 _HEADS = 4  # Units looked through for the next verse, which may follow a heading and a mark.
 LOST_NUMBER = -1  # Of a line among verses that does not open with a number.
@@ -182,9 +183,7 @@ def _begins_whole(units: list[Unit]) -> bool:
     if first.verse is not None:
         return first.verse != LOST_NUMBER and not first.initial.islower()
     if first.initial.isupper():
-        word = WORD.search(first.text)
-        # "RD said" is the end of "LORD said".
-        return not word or len(word[0]) == 1 or not word[0].isupper() or first.text.isupper()
+        return True
     # A script without capitals gives no sign, unless one finished sentence is all there is.
     return (
         len(units) == 1
@@ -195,12 +194,7 @@ def _begins_whole(units: list[Unit]) -> bool:
 
 
 def _ends_whole(last: Unit) -> bool:
-    if last.after:
-        return True
-    # "Mr." is known by whether a name could follow it. So would "me." and "no." be, but for their case.
-    short_form = _SHORT_FORM.search(last.text[-12:])
-    abbreviated = short_form and len(sentences(f"For {short_form[0]} Zed")) == 1
-    return last.ending is UnitEnding.STOP and not abbreviated
+    return bool(last.after) or (last.ending is UnitEnding.STOP and not _NO_WORD.search(last.text[-12:]))
 
 
 def _opens_with_capitals(units: list[Unit]) -> bool:

@@ -7,6 +7,7 @@ from functools import cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from rhapsode.text.post_shape import ENOUGH
 from rhapsode.text.segments import Role
 from rhapsode_bot.lengths import Limit
 from rhapsode_bot.pruner.balance import is_balanced
@@ -23,14 +24,13 @@ _MOST_REFUSALS = 300  # After so many refusals, only the shortest run from each 
 @dataclass(frozen=True)
 class SamplePart:
     text: str
-    score: float  # Its length in characters, times factors for how it opens and closes.
     is_whole: bool  # A whole document, or all of the sample.
     is_finished: bool  # Both its ends are plainly the ends of a sentence, a stanza or a document.
 
 
 class _Run(NamedTuple):
     is_whole: bool
-    score: float
+    score: float  # Its length up to ENOUGH, times factors for how it opens and closes.
     first: int
     last: int
     is_shortest: bool
@@ -48,7 +48,9 @@ def best_part(
     units, style = lay_out(sample)
     objection = cache(objection)
     runs = [run for run in _runs(units, style, limits) if not (from_start and run.first)]
-    runs.sort(key=lambda run: (run.is_whole, run.score), reverse=True)
+    # Sense seldom lasts, so of equals the one with the fewest units of text wins, and then the first.
+    texts = list(accumulate((unit.role is Role.TEXT for unit in units), initial=0))
+    runs.sort(key=lambda run: (not run.is_whole, -run.score, _size(run, texts), run.first))
     refused_units, refusals = bytearray(len(units)), 0
     for run in runs:
         if any(refused_units[run.first : run.last + 1]) or (
@@ -58,13 +60,17 @@ def best_part(
         text = sample[units[run.first].start : units[run.last].end]
         if is_balanced(text) and all(limit.fits(text) for limit in limits):
             if objection(text) is None:
-                return SamplePart(text, run.score, run.is_whole, _is_finished(run, units))
+                return SamplePart(text, run.is_whole, _is_finished(run, units))
             for index in range(run.first, run.last + 1):
                 refused_units[index] = (
                     units[index].role is Role.TEXT and objection(units[index].text) is not None
                 )
         refusals += 1
     return None
+
+
+def _size(run: _Run, texts: list[int]) -> int:
+    return 0 if run.is_whole else texts[run.last + 1] - texts[run.first]
 
 
 def _runs(units: list[Unit], style: Style, limits: Sequence[Limit]) -> Iterator[_Run]:
@@ -80,7 +86,7 @@ def _runs(units: list[Unit], style: Style, limits: Sequence[Limit]) -> Iterator[
         for last in ends[low:near] + ends[max(near, high - _ENDS) : high]:
             tail = units[last]
             is_whole = min(head.before, tail.after) is Gap.DOCUMENT or last - first + 1 == len(units)
-            if score := opens * closes[last] * shape.factor(first, last) * (tail.end - head.start):
+            if score := opens * closes[last] * shape.factor(first, last) * min(tail.end - head.start, ENOUGH):
                 yield _Run(is_whole, score, first, last, is_shortest=last == ends[low], opens=opens)
 
 

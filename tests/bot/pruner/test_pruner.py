@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rhapsode.text.normalising import DOCUMENT_BREAK
+from rhapsode.text.post_shape import ENOUGH
 from rhapsode.text.segments import Role, role_of
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.lengths import BLUESKY, X, plain
@@ -24,13 +25,15 @@ def test_the_shared_cases(shared, cli):
         assert ran.out == (case["best"] + "\0" if case["best"] else ""), case["why"]
 
 
+LONG = "And the watchmen stood upon the wall of the city all that night."
 # The best part is what lies between ⟦ and ⟧.
 MARKED = [
     "⟦The mill stood idle.⟧",
     "⟦The mill stood idle. Nobody came!⟧",
     "⟦3. The mill stood idle.\n4. Nobody came.⟧",
     " Moses came down. ⟦The mill stood idle.⟧",
-    "RD came down. ⟦The mill stood idle.⟧ And",
+    "⟦CSS is no mill. It grinds nothing.⟧ And",
+    "⟦I sat down to read The Lives of Art.⟧",
     "Moses, and they heard him.\n⟦5. The mill stood idle.⟧\n6",
     "sea. And so they slept all night.\n⟦5. The mill stood idle.⟧\n6. They woke. And th",
     "x\n⟦5. The mill stood idle.⟧\n6.",
@@ -104,6 +107,9 @@ MARKED = [
     "x\n⟦4. He rose.⟧\nBook 22, and so he went to the well.\n6. An",
     "\nLord, the way to the well is long.\n⟦6. He rose.⟧\n7. An",
     "x\n⟦4. He rose and\nwent home.\n5. He slept.⟧\n6. An",
+    # One verse is enough, if it is not very short. Of equals, the first is taken.
+    f"x\n2. He rose.\n⟦3. {LONG}⟧\n4. {LONG[:-1]} and the next.\n(7)\n1. {LONG}\n2. An",
+    f"x\n\n⟦{LONG}\n{LONG[:-9]}.⟧\n\nAn",
     # A sample that is whole and fits is not cut.
     "⟦It rained.\n\nTHE SPOON\n\nI have a spoon, and it is mine.⟧",
     "了。\x1f⟦The mill stood idle.⟧ And",
@@ -123,9 +129,9 @@ def test_a_sentence_over_the_limit_is_not_cut_at_a_line_end():
 
 
 def test_the_tightest_limit_holds_as_each_service_counts():
-    sample = "山。" + "".join(
-        chr(0x4E00 + 20 * n + m) + "。" * (m == 18) for n in range(20) for m in range(19)
-    )
+    sizes = (301, 300, 141, 140, 120)
+    sample = "".join("\n\n\n" + "".join(chr(0x4E00 + n) for n in range(size - 1)) + "。" for size in sizes)
+    sample += "\n\n\n"
     assert len(best_part(sample, [BLUESKY]).text) == 300
     assert len(best_part(sample, [BLUESKY, X]).text) == 140
     assert len(best_part(sample, [BLUESKY, X.reserving("#bot")]).text) == 120
@@ -183,11 +189,11 @@ def test_any_part_fits_is_acceptable_and_is_the_samples_own_text(sample, size):
 
 @seeded
 @given(st.lists(st.tuples(st.integers(1, 9), st.booleans()), min_size=1, max_size=9), st.integers(10, 200))
-def test_of_plain_verses_the_longest_acceptable_run_is_taken(shapes, size):
+def test_of_plain_verses_the_longest_acceptable_run_is_taken_up_to_enough(shapes, size):
     verses = [f"{n}. And{' so' * words}{' bad' * bad}." for n, (words, bad) in enumerate(shapes, 2)]
     runs = ["\n".join(verses[first:last]) for last in range(len(verses) + 1) for first in range(last)]
     longest = max((len(run) for run in runs if len(run) <= size and "bad" not in run), default=0)
     sample = "\n".join(["sea.", *verses, "99. An"])
     part = best_part(sample, [plain(size)], lambda text: "bad" if "bad" in text else None)
-    assert (len(part.text) if part else 0) == longest
+    assert min(len(part.text) if part else 0, ENOUGH) == min(longest, ENOUGH)
     assert not part or part.text in runs

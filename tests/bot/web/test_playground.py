@@ -26,7 +26,7 @@ def says(monkeypatch, client, stage, model_path):
     def script(*samples):
         supply, asked = iter(samples), []
 
-        def generate(_, prompt, count, options):
+        def generate(_, prompt, count, options, **_how):
             asked.append((count, options))
             return [SimpleNamespace(text=next(supply))]
 

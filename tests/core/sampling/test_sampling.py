@@ -168,7 +168,7 @@ def test_predict_gives_31_samples_from_any_folder_without_tensorflow(model_path,
     (tmp_path / "seeds.txt").write_text("And Moses\n\nThe king\n")
     launcher = model_path.parents[2] / "train-rnn.py"
     ran = subprocess.run(
-        [launcher, "--predict", model_path.with_suffix(""), "seeds.txt", "--with-seed"],
+        [launcher, "--predict", model_path.with_suffix(""), "seeds.txt", "--with-seed", "--seconds=0.5"],
         cwd=tmp_path,
         capture_output=True,
         check=True,

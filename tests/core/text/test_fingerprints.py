@@ -123,6 +123,6 @@ def test_the_hashes_that_model_files_hold_do_not_change():
         "lines": 1574313699,
         "vocabulary": 4125321003,
         "prefixes": 4248499413,
-        "ngrams": 4125321003,
+        "ngrams": 4279239666,
         "ngram_counts": 0,
     }
