@@ -1,5 +1,6 @@
-"""`rhapsode compose`: sample, prune and guard in one step."""
+"""`rhapsode compose`: draft, rank and guard in one step."""
 
+import json as jsonlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from rhapsode.errors import UsageError
 from rhapsode.sampling.options import SamplingOptions
 from rhapsode_bot.bots.recipe import Recipe
 from rhapsode_bot.commands.prune import Nul, Services, limits_for, print_posts
-from rhapsode_bot.compose import MOST_POSTS, choose_posts
+from rhapsode_bot.compose import MOST_POSTS, SECONDS, Choice, choose_posts
 from rhapsode_bot.files.names import CONFIG
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.services import usual_limits
@@ -32,6 +33,8 @@ def compose(
     rhyme: str | None = None,
     syllables: SyllablesOption | None = None,
     seed: int | None = None,
+    seconds: float = SECONDS,
+    json: bool = False,
     nul: Nul = False,
     bot: str | None = None,
     config: Path = CONFIG,
@@ -58,6 +61,10 @@ def compose(
         Write stanzas in this rhyme scheme, such as ABAB.
     seed
         The same seed gives the same posts.
+    seconds
+        About how much CPU time one post may take. A hundred posts take ten times that.
+    json
+        Print JSON, with why each post was chosen.
     nul
         End each post with NUL instead of a blank line.
     bot
@@ -69,7 +76,7 @@ def compose(
         raise UsageError(f"Cannot compose {count} posts. Ask for 1 to {MOST_POSTS:,}.")
     given = {"temperature": temperature, "rhyme": rhyme, "syllables": syllables, "seed": seed}
     chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    posts: list[str] = []
+    posts: list[Choice] = []
     with _recipe(config, bot, model, count) as recipe:
         options = replace(recipe.options, **chosen)
         limits = recipe.limits
@@ -88,10 +95,14 @@ def compose(
                 prompt=opening,
                 keep_prompt=True,
                 options=options,
+                seconds=seconds,
                 recent=recipe.recent,
             )
-            posts += [recipe.framed(choice.text) for choice in choices]
-    print_posts(posts, nul=nul)
+            posts += [choice._replace(text=recipe.framed(choice.text)) for choice in choices]
+    if json:
+        print(jsonlib.dumps([post.as_json() for post in posts], ensure_ascii=False, indent=2))
+    else:
+        print_posts([post.text for post in posts], nul=nul)
     if len(posts) < count:
         say(f"The model gave only {len(posts)} of {count} posts. A higher --temperature may give more.")
 

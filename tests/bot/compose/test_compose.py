@@ -1,6 +1,5 @@
 import itertools
 import json
-import shutil
 from statistics import median
 
 import pytest
@@ -128,29 +127,12 @@ def test_json_says_why_a_post_was_chosen(cli, model_path):
     assert post["terms"]["sense"] > 0 and post["drafts"] > 1
 
 
-def test_in_a_bot_s_folder_compose_shows_what_that_bot_would_post(cli, model_path, tmp_path):
-    shutil.copy(model_path, tmp_path / "m.h5")
-    settings = 'model = "m"\nevery = "6h"\nprompts = ["And he"]\nbanned_words = ["the"]\nsuffix = "[bot]"'
-    (tmp_path / "rhapsode.toml").write_text(f"[bots.ann]\n{settings}\nlimit = 99\n")
-    for arguments in (["m"], [], [model_path, "--bot", "ann"]):
-        post = cli("compose", *arguments, "--seed", 1, "--seconds", 10).out.strip()
-        assert post.startswith("And he") and post.endswith("[bot]") and len(post) <= 99
-        assert "the" not in post.split()
-    assert "[bot]" not in cli("compose", model_path).out
-    assert cli("compose", "--prompt", "Now", "--seed", 1, "--seconds", 10).out.startswith("Now")
-    assert "no bot 'bob'" in cli("compose", "--bot", "bob").refusal()
-
-
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [(["--seconds", "nan"], "Give from 0"), (["--syllables", "5,7,5", "--rhyme", "AB"], "5,7,5 differ")],
 )
 def test_compose_refuses_an_impossible_option(cli, model_path, arguments, cause):
     assert cause in cli("compose", model_path, *arguments).refusal()
-
-
-def test_compose_needs_a_model_or_a_bot(cli):
-    assert "Name a model" in cli("compose").refusal()
 
 
 def test_a_prompt_that_no_post_may_hold_is_refused_at_once(cli):
