@@ -119,6 +119,9 @@ class ScriptedModel(Model):
     def drafter(self):
         return _ScriptedDrafter.of(self, 0)
 
+    def gap_after(self, prompt):
+        return ""
+
     def generate(self, prompt, count, options, **_):
         self.prompts.append(prompt)
         return [Sample(text) for text in self.script(prompt, count)]

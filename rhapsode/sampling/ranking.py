@@ -15,7 +15,7 @@ from rhapsode.text.segments import WORD, spoken_start
 Terms = dict[str, float]
 
 # For a token, by the longest run that ends in it and that the corpus has: from none at all up to ORDER.
-_UNFAMILIAR = (4.0, 3.0, 1.2, 0.3, 0.0)
+_UNFAMILIAR = (6.0, 5.0, 2.4, 0.5, 0.0)
 _FUNCTION_WORD = 5.0  # Nats. A word that surprises less than this may come twice.
 _RAREST = 9.0  # Nats. A rarer word earns no more, or a list of names would win.
 _USUAL_SIZE = 16  # Tokens. It stands in for the size of a post that is not yet over.

@@ -92,19 +92,21 @@ class Fingerprints:
     def besides(self, other: "Fingerprints") -> Self:
         """These, refusing copies of another corpus too. Spelling still goes by this one alone."""
         runs, lines = np.union1d(self._runs, other._runs), np.union1d(self._lines, other._lines)
-        return type(self)(**self.arrays() | {"runs": runs, "lines": lines})
+        return type(self)(**{**self.arrays(), "runs": runs, "lines": lines})
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """What to store: the arguments that make these fingerprints again."""
-        counted = {"ngrams": self.ngrams.keys, "ngram_counts": self.ngrams.counts} if self.ngrams else {}
-        return {
+        arrays: dict[str, NDArray[Any]] = {
             "runs": self._runs,
             "lines": self._lines,
             "vocabulary": self._vocabulary,
             "prefixes": self._prefixes,
             "names": self._names,
-            **counted,
         }
+        if self.ngrams:
+            arrays["ngrams"] = self.ngrams.keys
+            arrays["ngram_counts"] = self.ngrams.counts
+        return arrays
 
     def copied(self, post: str) -> bool:
         """Whether a finished post breaks the copy rule, or holds nothing but lines of the corpus."""

@@ -72,8 +72,9 @@ class NgramCounts:
             runs.append(_extended(runs[-1][:-1], hashes[order:]))
         # The empty run, whose key is 0, is counted once a token.
         found = np.concatenate([*runs, np.array(clause_keys, np.uint32), np.zeros_like(hashes)])
-        tables = zip(np.unique(found, return_counts=True), _company(hashes), strict=True)
-        keys, counts = map(np.concatenate, tables)
+        tables = [np.unique(found, return_counts=True), _company(hashes)]
+        keys = np.concatenate([each for each, _ in tables])
+        counts = np.concatenate([each for _, each in tables])
         order_of_keys = keys.argsort(kind="stable")
         steps = np.round(_STEPS * np.log2(counts[order_of_keys], dtype=np.float32))
         return cls(keys[order_of_keys], steps.astype(np.uint8))

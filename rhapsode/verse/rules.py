@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rhapsode.sampling.form import Form
 from rhapsode.sampling.generate import LanguageModel
-from rhapsode.text.ngrams import NgramCounts, extended, token_key
+from rhapsode.text.ngrams import NgramCounts
 from rhapsode.verse.lexicon import Lexicon, Rhyme, words_of
 
 # A search for likely text finds repeated text, since what has been said once is likelier the next time.
@@ -111,7 +111,7 @@ class LineRules:
 
 
 def _diction_cost(ngrams: NgramCounts, before: str, word: str) -> float:
-    is_new = bool(before) and not ngrams.count(extended(token_key(before), token_key(word)))
-    share = (ngrams.count(token_key(word)) + 1) / ngrams.total
+    is_new = bool(before) and not ngrams.run(before, word)
+    share = (ngrams.run(word) + 1) / ngrams.run()
     dullness = math.log(max(share, _RARE) / _COMMON)
     return _NEW_PAIR * is_new + math.log(max(_RARE / share, 1)) + _DULLNESS * dullness

@@ -50,7 +50,7 @@ def add_candidates(
     finally:  # Also after a failure, or a prompt that leads nowhere would be tried for ever.
         slots.use_prompts(ledger, owner, count if bot.prompts.lines else 0)
     with ledger.transaction():
-        return [posts.add(ledger, owner, text, "candidate", reason=reason) for text, reason in written]
+        return [posts.add(ledger, owner, each.text, "candidate", reason=each.reason) for each in written]
 
 
 def generate_posts(

@@ -122,10 +122,10 @@ def test_a_busy_daemon_spends_less_on_a_post_and_keeps_why_it_was_chosen(
 
     def choose_posts(*_, **options):
         asked.append(options)
-        return [Choice(f"Post number {len(asked)}.", "the best of 9")]
+        return [Choice(f"Post number {len(asked)}.", {"sense": 2.5}, 9)]
 
     monkeypatch.setattr(writer, "choose_posts", choose_posts)
     stage.set_up(bots=[f"bot{number}" for number in range(bots)], every=every).run()
     first, second = (stage.queue.more("bot0", 1)[0] for _ in range(2))
     assert (asked[0]["seconds"], asked[-1]["recent"]) == (pytest.approx(seconds), [first.text])
-    assert second.as_json()["details"] == {"reason": "the best of 9"}
+    assert second.as_json()["details"] == {"reason": "Scored 2.5 among 9 drafts: sense +2.5."}
