@@ -60,7 +60,10 @@ class BestCheckpoint:
             self, model=replace(self.model, network=network, training=training), optimiser=optimiser()
         )
 
-    def save(self, path: Path, *, running: bool) -> None:
-        if self.model.training.history:
-            marked = replace(self.model, training=replace(self.model.training, running=running))
-            modelfile.write(path, marked, self.optimiser)
+    def save(self, path: Path, *, running: bool) -> Self:
+        """Gives the same checkpoint, with a base's weights left in the file. That frees a gigabyte."""
+        if not self.model.training.history:
+            return self
+        marked = replace(self.model, training=replace(self.model.training, running=running))
+        modelfile.write(path, marked, self.optimiser)
+        return replace(self, model=modelfile.read(path)) if self.model.is_pretrained else self

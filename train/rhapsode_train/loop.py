@@ -59,7 +59,7 @@ class Loop:
             finally:  # Also after an error, or a daemon would wait for ever for the run to finish.
                 if stop in (StopReason.DONE, StopReason.OVERFITTED) and not keep_optimiser:
                     self.saved = replace(self.saved, optimiser={})  # It is over half of the file.
-                self.saved.save(self._path, running=False)
+                self._best = self.saved = self.saved.save(self._path, running=False)
         return stop
 
     def _step(self, batch: Batch, display: Display, interrupted: threading.Event) -> StopReason | None:
@@ -95,7 +95,7 @@ class Loop:
         )
         self.saved = self._best.after(model.network, checkpoint, progress, self._trainer.optimiser_state)
         if self.saved.is_latest and not is_last:
-            self.saved.save(self._path, running=True)
+            self.saved = self.saved.save(self._path, running=True)
         if is_last or schedule.may_pick_best:
             self._best = self.saved
             self._losses.clear()

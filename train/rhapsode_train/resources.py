@@ -7,7 +7,7 @@ from rhapsode.errors import SetupError
 from rhapsode_train.bases import SMALLER
 
 # Measured with float32 products, which take the most.
-_FIXED_MEMORY, _MEMORY_A_PARAMETER = 1.6e9, 9.0  # Bytes.
+_FIXED_MEMORY, _MEMORY_A_PARAMETER = 2.6e9, 9.0  # Bytes.
 _DISK_A_PARAMETER = 2.2  # Bytes: a checkpoint is written beside the one before.
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 

@@ -10,6 +10,7 @@ from bots import HOUR, HandClock, samples, script_models, stage_fixture, write_c
 from rhapsode_bot.clock import moment
 from rhapsode_bot.ledger import database
 from servers import Answer, Fault, write_credentials
+from servers.base import iso
 
 NOTICES = ["The first notice.", "The second notice.", "The third notice.", "The fourth notice."]
 
@@ -114,23 +115,22 @@ def test_a_candidate_from_a_backup_is_not_sent_again_when_it_is_approved_again(h
         host.restore()
 
 
-def test_a_restored_backup_answers_no_mention_again(host_of, mastodon, monkeypatch):
+def test_a_restored_backup_answers_no_mention_again(host_of, mastodon):
     def answers():
         for _ in range(2):  # To read the mentions, and after the account's pause.
             host.run(after=600)
         return len([post for post in mastodon.posts if post.reply_to])
 
     host = host_of(mastodon)
-    monkeypatch.setattr(mastodon, "now", lambda: moment(host.clock.now()))
     host.set_up(replies=True)
     assert answers() == 0
     host.back_up()
-    mastodon.mention("what of the harvest?")
+    mastodon.mention("what of the harvest?", created_at=iso(moment(host.clock.now())))
     assert answers() == 1
     host.restore()
     assert answers() == 1
     host.clock.sleep(1)
-    mastodon.mention("and what of the vines?")
+    mastodon.mention("and what of the vines?", created_at=iso(moment(host.clock.now())))
     assert answers() == 2
 
 

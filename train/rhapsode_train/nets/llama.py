@@ -42,8 +42,8 @@ class _Frozen(Module):
     def load(self, weights: Mapping[str, Array]) -> None:
         """`add_weights` has read them."""
 
-    def freeze(self, name: str, value: Array) -> None:
-        dtype = self._product_type if value.ndim == 2 else "float32"
+    def freeze(self, name: str, value: Array, dtype: str = "") -> None:
+        dtype = dtype or (self._product_type if value.ndim == 2 else "float32")
         self._frozen[name] = self.add_weight(value.shape, "zeros", dtype, trainable=False, autocast=False)
         self._frozen[name].assign(value)
 
@@ -84,7 +84,7 @@ class _Source:
 
 class LlamaEmbedding(_Frozen):
     def add_weights(self, weights: Mapping[str, Array], context: BuildContext) -> None:
-        self.freeze("table", in_floats(weights, "table"))
+        self.freeze("table", in_floats(weights, "table"), "bfloat16")
         self.freeze("boundary", weights["boundary"])
         self.width_out = len(weights["boundary"])
         self.frequencies = weights["frequencies"]
