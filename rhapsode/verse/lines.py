@@ -22,7 +22,6 @@ from rhapsode.verse.rules import LineRules
 
 _MOST_ROWS = 24
 _STANZAS_AT_ONCE = 5  # For a line that must rhyme.
-_FIRST_WORDS = 2
 _CHILDREN = 4  # Of each row, when the beam is full.
 _TOKENS_TRIED = 48  # After each row.
 _TOKENS_A_SYLLABLE = 6  # At most, so that a model that only spells cannot go on for ever.
@@ -69,7 +68,7 @@ class LineSearch:
         self._noise = noise
         self._rng = rng
         self._finished: list[Line] = []
-        self._first_words: list[int] = []  # Their first tokens, which all the stanzas share.
+        self._first_word: list[int] = []  # Its first token, once drawn. All the stanzas share it.
         self._rate = 0.0  # Nats a syllable, by which lines of different lengths are compared.
         self._chance_of_rhyme: Callable[[str], float] = lambda word: _RICH
         self._endings = np.zeros(len(model.encoding.pieces), np.float32)  # Summed chances, near a line's end.
@@ -129,22 +128,17 @@ class LineSearch:
         if not line.ids and lexicon.needs_line_end(self._last(line)):
             return np.array([lexicon.line_end])
         if not line.ids and not lexicon.breaks_lines:
-            self._first_words = self._first_words or self._draw_first_words(line, expected)
-            return np.array([lexicon.line_end, *self._first_words])
+            self._first_word = self._first_word or self._draw_first_word(line, expected)
+            return np.array([lexicon.line_end, *self._first_word])
         has_room = self._room(line) > self._starts[line.start].rules.must_rhyme or not line.progress.words
         return lexicon.tokens if has_room else lexicon.tokens_within_words
 
-    def _draw_first_words(self, line: Line, expected: Array) -> list[int]:
+    def _draw_first_word(self, line: Line, expected: Array) -> list[int]:
         """Left to choose in prose, the search opens every line with the few words that lead on safely."""
         tokens = self._lexicon.tokens
-
-        def drawn() -> Iterator[int]:
-            order = islice(sampler.in_random_order(expected[tokens], self._rng), _TOKENS_TRIED)
-            for token in map(tokens.item, order):
-                if self._lexicon.has_letters(token) and self._child(line, (token,), 0.0):
-                    yield token
-
-        return sorted({token for _ in range(_FIRST_WORDS) for token in islice(drawn(), 1)})
+        order = map(tokens.item, islice(sampler.in_random_order(expected[tokens], self._rng), _TOKENS_TRIED))
+        words = filter(self._lexicon.has_letters, order)
+        return list(islice((token for token in words if self._child(line, (token,), 0.0)), 1))
 
     def _rhymed(self, line: Line, expected: Array) -> Iterator[Line]:
         """The line with each rhyme that it has just the room for, likeliest first."""
