@@ -150,6 +150,11 @@ class TextConstraint:
         written = self._rules.printed(self._ids)[self._prompt_length :]
         return written.removeprefix(" " * self._spaced)[: self._length]
 
+    def tail(self, tokens: int) -> str:
+        """The last so many tokens, the prompt's among them, after the last boundary."""
+        text = self._rules.encoding.decode(self._ids[-tokens:])
+        return f". {text.rpartition(BOUNDARY)[2]}" if BOUNDARY in text else text
+
     def tokens_inside(self, head: int, tail: int) -> slice:
         """Of the accepted tokens, those that are clear of the text's first and last so many characters."""
         start, end = self._prompt_tokens, len(self._ids)

@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rhapsode.arrays import Ids
 from rhapsode.encodings import Encoding
@@ -99,6 +100,14 @@ class LanguageModel:
         return np.flatnonzero(list(map(str.islower, initials))), np.flatnonzero(
             list(map(str.isupper, initials))
         )
+
+    @cached_property
+    def letters(self) -> NDArray[np.uint32] | None:
+        """Each token's code point in lower case, where the corpus's next letters can lead the network."""
+        if self.characters_a_token > 1 or not len(self.fingerprints.letters) or self.corpus.is_word_list:
+            return None
+        pieces = (piece.replace(BOUNDARY, "\n").lower() for piece in self.encoding.pieces)
+        return np.array([ord(piece[:1] or "\0") for piece in pieces], np.uint32)
 
     @cached_property
     def rules(self) -> Rules:

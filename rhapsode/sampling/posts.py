@@ -58,7 +58,10 @@ class Drafter:
             model.is_pretrained or model.corpus.is_word_list
         )
         low, high, _ = _deciles(model)
-        ranker = Ranker(counts, (shape.lengths[low], shape.lengths[high]), trusts_phrases=trusts_phrases)
+        # Only a network that is led along the corpus's phrases must be kept from following one to its end.
+        has_run = None if model.letters is None else model.fingerprints.has_run
+        lengths = (shape.lengths[low], shape.lengths[high])
+        ranker = Ranker(counts, lengths, trusts_phrases=trusts_phrases, has_run=has_run)
         work = parameters * max(model.network.window, 1) / (2 if model.is_pretrained else 1)
         return cls(model, shape, ranker, SECONDS_A_TOKEN + _SECONDS_A_PARAMETER * work)
 

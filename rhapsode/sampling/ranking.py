@@ -5,10 +5,11 @@ from Tiny Shakespeare, so one point is about a factor of e in the odds that a po
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import combinations, pairwise, starmap
+from itertools import combinations, groupby, pairwise, starmap
 
+from rhapsode.text.fingerprints import SHORT_RUN
 from rhapsode.text.ngrams import MARKS, ORDER, START, STOPS, Clause, NgramCounts, clauses, tokens
 from rhapsode.text.segments import WORD, spoken_start
 
@@ -19,13 +20,23 @@ _UNFAMILIAR = (6.0, 5.0, 2.4, 0.5, 0.0)
 _FUNCTION_WORD = 5.0  # Nats. A word that surprises less than this may come twice.
 _RAREST = 9.0  # Nats. A rarer word earns no more, or a list of names would win.
 _USUAL_SIZE = 16  # Tokens. It stands in for the size of a post that is not yet over.
+_FREE_RUN = 8  # Words. A longer run of the corpus's is on its way to being a copy.
+_BORROWED = 0.7
 _SHARPNESS = 3.0  # How hard the search follows the score.
 
 
 class Ranker:
     """A post is best between `lengths`. Without `trusts_phrases`, `counts` tell only a word's frequency."""
 
-    def __init__(self, counts: NgramCounts, lengths: tuple[int, int], *, trusts_phrases: bool) -> None:
+    def __init__(
+        self,
+        counts: NgramCounts,
+        lengths: tuple[int, int],
+        *,
+        trusts_phrases: bool,
+        has_run: Callable[[Sequence[str]], bool] | None = None,
+    ) -> None:
+        self._has_run = has_run and lru_cache(1 << 12)(has_run)
         self._lengths = lengths
         self._counts = counts
         self._trusts_phrases = trusts_phrases
@@ -70,6 +81,8 @@ class Ranker:
             terms["phrases"] = -4 * sum(map(self._unfamiliar, runs)) / size
             terms["company"] = sum(starmap(self._affinity, pairs)) / size
             terms["clauses"] = sum(map(self._clause, clauses(text)))
+        if self._has_run:
+            terms["borrowed"] = -_BORROWED * max(_longest_run(found, self._has_run) - _FREE_RUN, 0)
         return sum(map(self._surprise, found)), terms
 
     def _surprise_of(self, token: str) -> float:
@@ -117,6 +130,13 @@ def _sense(log_prob: float, surprise: float, size: int) -> float:
 def _evidence(observed: float, expected: float) -> float:
     """The logarithm of their ratio, and near 0 where both are too small to tell."""
     return math.log((observed + 0.7) / (expected + 0.7))
+
+
+def _longest_run(found: list[str], has_run: Callable[[Sequence[str]], bool]) -> int:
+    """Of words that the corpus has in a row; 0 if that is under SHORT_RUN."""
+    words = [token for token in found if token[0].isalnum()]
+    known = map(has_run, zip(*(words[at:] for at in range(SHORT_RUN)), strict=False))
+    return max((len(list(same)) + SHORT_RUN - 1 for is_known, same in groupby(known) if is_known), default=0)
 
 
 def _sentences(found: list[str]) -> Iterator[dict[str, None]]:

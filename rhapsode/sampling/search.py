@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import regex
+from numpy.typing import NDArray
 
 from rhapsode.arrays import Array
 from rhapsode.network.network import log_softmax, prefilled
@@ -24,6 +25,7 @@ from rhapsode.sampling.generate import LanguageModel, in_batches
 from rhapsode.sampling.options import SamplingOptions
 from rhapsode.sampling.rng import Rng
 from rhapsode.sampling.sampler import Action
+from rhapsode.text.next_letters import followers
 from rhapsode.text.segments import spoken_start
 
 _CHARACTERS_A_ROUND = 6  # Between two resamplings.
@@ -31,6 +33,8 @@ _CHARACTERS_A_ROUND = 6  # Between two resamplings.
 # At the usual temperature an opening then comes about as often as in the corpus.
 _OPENING = 14
 _OPENING_HEAT = 1 / SamplingOptions.temperature
+_LEADS = np.array([4, 6], np.float32)  # Nats for a letter that the corpus has after one word, and after two.
+_LEADING_TOKENS = 40
 _LEAST_CAPITALS = 0.2  # Of openings. An author with fewer writes in small letters.
 _OPEN_WORD = regex.compile(r"(?r)[\w'’]{1,20}")  # It matches at the end of a text.
 
@@ -104,6 +108,8 @@ class _Search:
         logits = self._state.step(np.array([[row.constraint.last] for row in rows]))[:, 0]
         logits[:, self._model.unprintable] = -np.inf
         scores = sampler.scale_logits(logits, self._temperatures(), self._options.top_p)
+        if self._model.letters is not None:
+            self._lead(scores, self._model.letters)
         if not rows[0].log_probs:
             self._prefer_capitals(scores)
         tokens = sampler.draw(scores, self._rng).tolist()
@@ -127,6 +133,11 @@ class _Search:
         hot = max(temperature, min(temperature * _OPENING_HEAT, 1)) if is_early else temperature
         each = [hot if group.opens_post else temperature for group in self._groups]
         return np.array([each[row.group] for row in self._rows], np.float32)
+
+    def _lead(self, scores: Array, letters: NDArray[np.uint32]) -> None:
+        texts = [row.constraint.tail(_LEADING_TOKENS) for row in self._rows]
+        scores += np.tensordot(_LEADS, followers(self._model.fingerprints.letters, texts, letters), 1)
+        scores -= scores.max(1, keepdims=True)
 
     def _prefer_capitals(self, scores: Array) -> None:
         """Where an author opens some posts with a capital, the others are mostly replies and fragments."""

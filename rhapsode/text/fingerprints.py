@@ -4,6 +4,7 @@ Model files store these arrays, so a change to how they are made needs a new for
 """
 
 import math
+import operator
 import zlib
 from array import array
 from bisect import bisect_left
@@ -15,6 +16,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from rhapsode.text import next_letters
 from rhapsode.text.names import common_names
 from rhapsode.text.ngrams import NgramCounts
 from rhapsode.text.normalising import normalise
@@ -57,9 +59,11 @@ class Fingerprints:
         names: NDArray[np.uint32] | None = None,
         ngrams: NDArray[np.uint32] | None = None,
         ngram_counts: NDArray[np.uint8] | None = None,
+        letters: NDArray[np.uint32] | None = None,
     ) -> None:
         self._runs, self._lines, self._vocabulary, self._prefixes = runs, lines, vocabulary, prefixes
         self._names = _sorted(set()) if names is None else names
+        self.letters = _sorted(set()) if letters is None else letters  # The keys of `next_letters`.
         # Format 1 has none.
         self.ngrams = None if ngrams is None or ngram_counts is None else NgramCounts(ngrams, ngram_counts)
 
@@ -87,7 +91,17 @@ class Fingerprints:
         names = set(_hashes(common_names(documents) if with_names else ()))
         ngrams = NgramCounts.of(documents)
         known = _sorted(set(_hashes(vocabulary)))
-        return cls(runs, _sorted(lines), known, _sorted(prefixes), _sorted(names), ngrams.keys, ngrams.counts)
+        letters = None if with_names else next_letters.keys_of(documents)  # Only a base needs names.
+        return cls(
+            runs,
+            _sorted(lines),
+            known,
+            _sorted(prefixes),
+            _sorted(names),
+            ngrams.keys,
+            ngrams.counts,
+            letters,
+        )
 
     def besides(self, other: "Fingerprints") -> Self:
         """These, refusing copies of another corpus too. Spelling still goes by this one alone."""
@@ -102,6 +116,7 @@ class Fingerprints:
             "vocabulary": self._vocabulary,
             "prefixes": self._prefixes,
             "names": self._names,
+            "letters": self.letters,
         }
         if self.ngrams:
             arrays["ngrams"] = self.ngrams.keys
@@ -136,6 +151,13 @@ class Fingerprints:
             if _overlaps(runs, first, last) or (may_end and self._is_line(stretch)):
                 return offset + max(start, stretch[-1].start)
         return None
+
+    def has_run(self, run: Sequence[str]) -> bool:
+        """Whether these SHORT_RUN folded words come in a row."""
+        head = sum(map(operator.mul, _hashes(run), _MIXERS.tolist())) & int(_HEAD)
+        view = self._runs.data
+        at = bisect_left(view, head)
+        return at < len(view) and view[at] - head < _TAIL
 
     def knows_word(self, word: str) -> bool:
         return _holds(self._vocabulary, fold(word)) or _has_no_spelling(word)
