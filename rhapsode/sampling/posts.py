@@ -57,10 +57,11 @@ class Drafter:
         trusts_phrases = bool(model.fingerprints.ngrams) and not (
             model.is_pretrained or model.corpus.is_word_list
         )
-        low, high, _ = _deciles(model)
         # Only a network that is led along the corpus's phrases must be kept from following one to its end.
         has_run = None if model.letters is None else model.fingerprints.has_run
-        lengths = (shape.lengths[low], shape.lengths[high])
+        low, high, _ = _deciles(model)
+        least = min(ENOUGH, shape.lengths[5])  # A corpus's very short posts are mostly "Ay, my lord."
+        lengths = (max(shape.lengths[low], least), max(shape.lengths[high], least))
         ranker = Ranker(counts, lengths, trusts_phrases=trusts_phrases, has_run=has_run)
         work = parameters * max(model.network.window, 1) / (2 if model.is_pretrained else 1)
         return cls(model, shape, ranker, SECONDS_A_TOKEN + _SECONDS_A_PARAMETER * work)
@@ -141,7 +142,7 @@ def _deciles(model: LanguageModel) -> tuple[int, int, int]:
 
     A model trained from nothing seldom makes sense for long. A base does, and its short posts say nothing.
     """
-    return (3, 8, 9) if model.is_pretrained else (2, 5, 7)
+    return (3, 8, 9) if model.is_pretrained else (1, 3, 6)
 
 
 def _corpus_of(model: LanguageModel) -> tuple[NgramCounts, PostShape]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rhapsode.console import say
 from rhapsode.errors import RhapsodeError
-from rhapsode.text.segments import Role, is_left_open, role_of, words
+from rhapsode.text.segments import Role, is_left_open, role_of, verse_number, words
 from rhapsode_bot.guards import COPY, REPEAT, Guards
 from rhapsode_bot.guards.loops import stammers
 from rhapsode_bot.lengths import Limit
@@ -65,7 +65,7 @@ class CandidatePool:
             return EMPTY
         if not all(limit.fits(text) for limit in self._limits):
             return _LONG_STANZA if is_stanza else NOTHING_WHOLE
-        if not is_stanza and (is_left_open(text) or role_of(text.rpartition("\n")[2]) is not Role.TEXT):
+        if not is_stanza and not _is_well_formed(text):
             return NOTHING_WHOLE
         return self._objection(text) if is_balanced(text) else "leaves a bracket or a quote open"
 
@@ -126,6 +126,15 @@ class CandidatePool:
     def _has_unknown_word(self, text: str) -> bool:
         fingerprints = self._guards.fingerprints
         return fingerprints is not None and bool(fingerprints.unknown_words(text))
+
+
+def _is_well_formed(post: str) -> bool:
+    """It closes with text that does not plainly go on, and a verse below a mark or heading is the first."""
+    lines = post.split("\n")
+    if is_left_open(post) or role_of(lines[-1]) is not Role.TEXT:
+        return False
+    first = next(line for line in lines if line and role_of(line) is Role.TEXT)
+    return first is lines[0] or verse_number(first) in (None, 1)
 
 
 def prune_samples(samples: Iterable[str], limits: Sequence[Limit], guards: Guards) -> list[str]:
