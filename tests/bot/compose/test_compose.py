@@ -8,6 +8,7 @@ import rhapsode
 from fakes import chain, counted_model, poems, scripted
 from rhapsode.sampling.options import SamplingOptions
 from rhapsode_bot.compose import NothingToPost, choose_posts, compose
+from rhapsode_bot.compose.candidates import CandidatePool
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.lengths import X, plain
 
@@ -164,3 +165,9 @@ def test_compose_prints_posts_that_fit_and_repeats_with_a_seed(cli, model_path):
 
 def test_compose_refuses_a_count_of_nothing(cli, model_path):
     assert "Ask for 1 to" in cli("compose", model_path, "--count", 0).refusal()
+
+
+def test_a_chapter_mark_is_posted_only_above_a_first_verse():
+    pool = CandidatePool([X], Guards())
+    assert pool.objection_to_whole("(7)\n1. He rose.", is_stanza=False) is None
+    assert pool.objection_to_whole("(7)\n9. He rose.", is_stanza=False)

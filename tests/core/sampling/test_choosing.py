@@ -1,4 +1,5 @@
 import math
+from itertools import pairwise
 from statistics import fmean
 
 import pytest
@@ -13,6 +14,7 @@ from rhapsode.sampling.search import Group, search
 from rhapsode.text.ngrams import NgramCounts, clauses
 from rhapsode.text.normalising import DOCUMENT_BREAK
 from rhapsode.text.post_shape import LINE, SENTENCE, STANZA, PostShape, shape_of
+from rhapsode.text.segments import words
 from rhapsode_corpora.commands.predict import predict
 
 CORPUS = "\n".join(
@@ -146,3 +148,13 @@ def test_a_prompt_and_its_continuation_make_no_copy_together():
         "a b c d e f.\ng",
     )
     assert set(model.sample("a b c d e", count=20, length=3, seed=0)) == {" g."}
+
+
+def test_a_small_corpus_leads_a_network_that_knows_nothing_along_its_words():
+    corpus = "A cat sat at a mat.\nA man sat at a tent.\nA cat met a man at sea.\nTen men sat."
+    letters = "".join(set(corpus))
+    babbler = chain(dict.fromkeys(letters, letters), corpus)
+    (drafts,) = babbler.drafter.draft([Start()], 96, SamplingOptions(length=40, seed=0))
+    best = max((draft for draft in drafts if draft.is_whole), key=lambda draft: draft.score)
+    assert len(words(best.text)) > 3 and not babbler.fingerprints.copied(best.text)
+    assert set(pairwise(words(best.text))) <= set(pairwise(words(corpus)))

@@ -123,6 +123,7 @@ def test_the_hashes_that_model_files_hold_do_not_change():
         "lines": 1574313699,
         "vocabulary": 4125321003,
         "prefixes": 4248499413,
+        "letters": 4250111156,
         "ngrams": 4279239666,
         "ngram_counts": 0,
     }
