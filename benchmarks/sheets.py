@@ -88,8 +88,10 @@ WAYS: dict[str, Callable[[str, str, int], Iterator[str]]] = {
 
 def main(way: str, model: str, corpus: str, count: str = "100") -> None:
     started = time.monotonic()
-    posts = list(islice(WAYS[way](model, corpus, int(count)), int(count)))
-    emit(posts, nul=True)
+    posts = []
+    for post in islice(WAYS[way](model, corpus, int(count)), int(count)):
+        emit([post], nul=True)
+        posts.append(post)
     openings = len({tuple(spoken_words(post)[:3]) for post in posts})
     copies = sum(map(rhapsode.load(model).fingerprints.copied, posts))
     say(

@@ -18,6 +18,7 @@ Terms = dict[str, float]
 # For a token, by the longest run that ends in it and that the corpus has: from none at all up to ORDER.
 _UNFAMILIAR = (6.0, 5.0, 2.4, 0.5, 0.0)
 _FUNCTION_WORD = 5.0  # Nats. A word that surprises less than this may come twice.
+_STEM = 5  # Letters. Words that share so many first ones count as the same.
 _RAREST = 9.0  # Nats. A rarer word earns no more, or a list of names would win.
 _USUAL_SIZE = 16  # Tokens. It stands in for the size of a post that is not yet over.
 _FREE_RUN = 8  # Words. A longer run of the corpus's is on its way to being a copy.
@@ -91,9 +92,8 @@ class Ranker:
     def _repeats(self, found: list[str]) -> int:
         """Words that carry meaning and pairs of any words that come again, and stammers: "the the"."""
         words = [token for token in found if token[0].isalnum()]
-        if len(set(words)) == len(words):
-            return 0
-        repeatable = [*pairwise(words), *(word for word in words if self._surprise(word) > _FUNCTION_WORD)]
+        stems = [word[:_STEM] for word in words if self._surprise(word) > _FUNCTION_WORD]
+        repeatable = [*pairwise(words), *stems]
         return len(repeatable) - len(set(repeatable)) + sum(starmap(str.__eq__, pairwise(found)))
 
     def _unfamiliarity_of(self, run: tuple[str, ...]) -> float:

@@ -30,7 +30,7 @@ class Variety:
         """What to add to a post's score: at most 0, and it only falls as posts are added."""
         opening, phrases = self._parts(post)
         worn = math.fsum(math.log1p(self._phrases[phrase]) for phrase in phrases) / max(len(phrases), 1)
-        return -3 * math.log1p(self._openings[opening]) - 5 * worn
+        return -6 * math.log1p(self._openings[opening]) - 5 * worn
 
     def _parts(self, post: str) -> tuple[_Words, set[_Words]]:
         found = spoken_words(post)[self._skipped :]
