@@ -161,7 +161,7 @@ def speed(archives: list[Texts]) -> None:
         if theirs
     ]
     table(["Tokens a second", "1 row", "32 rows"], [["Rhapsode", *map(round, ours.values())], *compared])
-    models = {name: model, bases.SMALLER: _tuned(archives[0], 2.5, bases.SMALLER)[0]}
+    models = {name: model, bases.SMALLER: _tuned(archives[0], 1, bases.SMALLER)[0]}
     table(
         ["One post from a cold start", ""],
         ([each, run("rhapsode", "compose", models[each], times=3)] for each in models),

@@ -27,6 +27,9 @@ class State(Protocol):
     def fork(self, rows: Sequence[int]) -> Self:
         """A new state with copies of these rows, which may repeat. Each is marked where it stands."""
 
+    def select(self, rows: Sequence[int]) -> None:
+        """Become that fork, without holding both at once."""
+
     def drop(self, rows: Sequence[int]) -> None:
         """Remove these rows. The others keep their order."""
 

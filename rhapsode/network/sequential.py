@@ -1,6 +1,7 @@
 """Runs a list of layers in NumPy: tokens in, the logits of each next token out."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
@@ -103,7 +104,13 @@ class SequentialState:
             array[row] = marked[row]
 
     def fork(self, rows: Sequence[int]) -> Self:
-        return type(self)(self._network, [array[list(rows)] for array in self._carry])
+        fork = copy(self)
+        fork.select(rows)
+        return fork
+
+    def select(self, rows: Sequence[int]) -> None:
+        self._carry = [array[list(rows)] for array in self._carry]
+        self._marked = [array.copy() for array in self._carry]
 
     def drop(self, rows: Sequence[int]) -> None:
         self._carry = [np.delete(array, rows, 0) for array in self._carry]

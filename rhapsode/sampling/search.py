@@ -170,7 +170,7 @@ class _Search:
             for before, place in zip([-1, *parents], parents, strict=False)
         ]
         if parents:
-            self._state = self._state.fork(parents)
+            self._state.select(parents)
 
     def _gain(self, place: int, text: str) -> float:
         """In promise, since the last resampling. A word that may yet go on is left for the next."""

@@ -86,8 +86,8 @@ class LineSearch:
 
     def _search(self, state: State, lines: list[Line]) -> None:
         longest = max(start.rules.counts[-1] for start in self._starts)
+        state = state.fork([line.row for line in lines])
         for _ in range(_TOKENS_A_SYLLABLE * longest + 2):
-            state = state.fork([line.row for line in lines])
             expected = log_softmax(state.step(np.array([[self._last(line)] for line in lines]))[:, 0])
             self._observe(lines, expected)
             children = max(_CHILDREN, 2 * self._width // len(lines))
@@ -97,6 +97,7 @@ class LineSearch:
                 grown += self._grown(line._replace(row=row), expected[row], children)
             if not (lines := self._chosen(grown)):
                 return
+            state.select([line.row for line in lines])
 
     def _observe(self, lines: list[Line], expected: Array) -> None:
         if syllables := sum(line.progress.syllables for line in lines if not line.is_closing):

@@ -74,7 +74,7 @@ class _StanzaSearch:
             ]
             if len(stanzas[0]) == len(self.form.scheme):
                 return stanzas
-            state = state.fork([line.start for line in lines])
+            state.select([line.start for line in lines])
             state.prefill([(starts[line.start].last, *line.ids[:-1]) for line in lines])
             starts = [
                 Start(self._rules(verses), line.score, line.ids[-1])

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any, ClassVar, Self
@@ -44,7 +45,7 @@ class Llama:
     def start(self, rows: int) -> "KeyValueCache":
         with self._loading:
             self._runtime = self._runtime or _Runtime(self.layers)
-        return KeyValueCache(self._runtime, [_Row(slot) for slot in range(rows)], 0)
+        return KeyValueCache(self._runtime, [_Row(slot) for slot in range(rows)])
 
 
 class _Runtime:
@@ -84,13 +85,12 @@ class _Row:
 class KeyValueCache:
     """A row is megabytes, so it is rewound by its length and never copied but to fork it."""
 
-    def __init__(self, runtime: _Runtime, rows: list[_Row], capacity: int) -> None:
+    def __init__(self, runtime: _Runtime, rows: list[_Row]) -> None:
         self._runtime = runtime
         self._rows = rows
         heads, width = runtime.head_shape
         # For each block: (keys or values, slots, heads, capacity, head width).
-        self._arrays = [np.zeros((2, len(rows), heads, capacity, width), np.float32) for _ in runtime.blocks]
-        self._context = min(max(_CACHE_BUDGET // len(rows), _SHORTEST_CONTEXT), _LONGEST_CONTEXT)
+        self._arrays = [np.zeros((2, len(rows), heads, 0, width), np.float32) for _ in runtime.blocks]
         self._bound: _Bindings | None = None
 
     def prefill(self, prompts: Sequence[Sequence[int]]) -> None:
@@ -122,13 +122,17 @@ class KeyValueCache:
             self._slide(own)
 
     def fork(self, rows: Sequence[int]) -> Self:
-        sources = [self._rows[row] for row in rows]
-        copies = [_Row(slot, [*row.tokens], row.cached, len(row.tokens)) for slot, row in enumerate(sources)]
-        used = max(row.cached for row in sources)
-        fork = type(self)(self._runtime, copies, used)
-        for source, copy in zip(self._arrays, fork._arrays, strict=True):
-            copy[...] = source[:, [row.slot for row in sources], :, :used]
+        fork = copy(self)
+        fork._arrays = [*self._arrays]
+        fork.select(rows)
         return fork
+
+    def select(self, rows: Sequence[int]) -> None:
+        sources = [self._rows[row] for row in rows]
+        self._rows = [
+            _Row(slot, [*row.tokens], row.cached, len(row.tokens)) for slot, row in enumerate(sources)
+        ]
+        self._move([row.slot for row in sources], max(row.cached for row in sources) + 1)
 
     def drop(self, rows: Sequence[int]) -> None:
         """The last slots move into the gaps, so that those in use stay together."""
@@ -167,18 +171,24 @@ class KeyValueCache:
             row.cached += ids.shape[1]
         total = max(row.cached for row in rows)
         if total > self._arrays[0].shape[3]:
-            self._grow(total + -total % _GROWTH)
+            self._move(range(len(self._rows)), total + -total % _GROWTH)
         key = (rows[0].slot, *ids.shape)
         if self._bound is None or self._bound.key != key:
             self._bound = _Bindings(self._runtime, self._arrays, key)
         return self._bound.run(self._runtime.embed(ids), [row.cached - 1 for row in rows])
 
-    def _grow(self, capacity: int) -> None:
+    def _move(self, slots: Sequence[int], capacity: int) -> None:
+        """Copy these slots to new arrays, a block at a time so that the old ones are freed on the way."""
         self._bound = None
         for block, array in enumerate(self._arrays):
-            _, _, heads, before, width = array.shape
-            self._arrays[block] = np.zeros((2, len(self._rows), heads, capacity, width), np.float32)
-            self._arrays[block][:, :, :, :before] = array[:, : len(self._rows)]
+            kept = array[:, slots, :, :capacity]
+            _, _, heads, used, width = kept.shape
+            self._arrays[block] = np.zeros((2, len(slots), heads, capacity, width), np.float32)
+            self._arrays[block][:, :, :, :used] = kept
+
+    @property
+    def _context(self) -> int:
+        return min(max(_CACHE_BUDGET // self._arrays[0].shape[1], _SHORTEST_CONTEXT), _LONGEST_CONTEXT)
 
 
 class _Bindings:
