@@ -50,6 +50,7 @@ class Training:
     progress: float  # How far through its schedule the run had come, from 0 to 1.
     running: bool  # Saved along the way: a better model is about to replace it.
     base: Base | None = None
+    sources: list[str] = field(default_factory=list)  # The corpus's bare file names. Format 1 has none.
 
     @property
     def checkpoint(self) -> Checkpoint:

@@ -49,7 +49,7 @@ def report(
     pages = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
     page = pages.get_template("report.html").render(
         style=(files(__package__) / "static/page.css").read_text(encoding="utf-8"),
-        comparison=contents.compare(loaded),
+        comparisons=contents.compare(loaded),
         prompt=normalise(prompt),
         corpora={name: contents.repetition_of_corpus(model) for name, model in loaded.items()},
         samples={name: contents.samples(model, temperature, prompt, seed) for name, model in loaded.items()},

@@ -12,12 +12,18 @@ from rhapsode.report.charts import Chart, charts
 from rhapsode.text import repetition
 from rhapsode.text.normalising import normalise
 
+_SOURCES = 3  # Named in a heading.
+_LEVEL = 0.01  # Bits a character. A smaller lead is not called one.
+
 
 @dataclass(frozen=True)
 class Comparison:
+    """The models of one corpus. Only their figures rank them."""
+
+    corpus: str
+    verdict: str  # A sentence.
     models: Mapping[str, Model]
     charts: list[Chart]
-    one_corpus: bool  # Only then do the figures rank the models.
 
 
 @dataclass(frozen=True)
@@ -43,9 +49,33 @@ def named(paths: Iterable[Path]) -> dict[str, Path]:
     return {name if uses[name] == 1 else normalise(str(path)): path for path, name in bare.items()}
 
 
-def compare(models: Mapping[str, Model]) -> Comparison:
-    runs = {name: model.training for name, model in models.items()}
-    return Comparison(models, charts(runs), len({model.corpus.digest for model in models.values()}) == 1)
+def compare(models: Mapping[str, Model]) -> list[Comparison]:
+    groups: dict[str, dict[str, Model]] = {}
+    for name, model in models.items():
+        groups.setdefault(model.corpus.digest, {})[name] = model
+    return [
+        Comparison(_corpus_name(group), _verdict(group), group, charts({name: model.training for name, model in group.items()}))
+        for group in groups.values()
+    ]
+
+
+def _corpus_name(models: Mapping[str, Model]) -> str:
+    sources = next((model.training.sources for model in models.values() if model.training.sources), None)
+    if not sources:
+        return f"The corpus of {next(iter(models))}"
+    more = f" and {len(sources) - _SOURCES:,} more" if sources[_SOURCES:] else ""
+    return normalise(", ".join(sources[:_SOURCES])) + more
+
+
+def _verdict(models: Mapping[str, Model]) -> str:
+    bits = {name: model.training.checkpoint.held_out_bits for name, model in models.items()}
+    best, *others = sorted(bits, key=bits.__getitem__)
+    if not others:
+        return f"Only {best} learnt this corpus, so there is nothing to compare it with."
+    figures = f"{bits[best]:.3f} bits a character against {bits[others[0]]:.3f}"
+    if bits[others[0]] - bits[best] < _LEVEL:
+        return f"{best} and {others[0]} predict it about equally well: {figures}."
+    return f"{best} predicts it better than {' and '.join(others)}: {figures} for {others[0]}."
 
 
 def repetition_of_text(text: str) -> Repetition:

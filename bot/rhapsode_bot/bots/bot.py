@@ -58,6 +58,8 @@ class Bot:
         """Open the slot that is due, if any. Returns the seconds until the next."""
         schedule, mark = self.config.schedule, self._mark()
         self._watch_model()
+        if not self.config.replies:  # Nobody would hear its reader say stop.
+            deliveries.refuse_replies(self.ledger, self.owner, "replies are switched off")
         if schedule.is_due(mark, now := moment(self.ledger.now()), once=once):
             self._open_slot(mark, now)
         upcoming = schedule.next_time(self._mark(), moment(self.ledger.now()))

@@ -1,9 +1,11 @@
-"""How the bots are doing, as data with its messages written out. Asks no service and opens no model."""
+"""How the bots are doing, as data with its messages written out. Asks no service."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
+from rhapsode.errors import RhapsodeError
 from rhapsode_bot.bots import marks
 from rhapsode_bot.clock import DAY, HOUR, format_time, moment
 from rhapsode_bot.config import BotConfig, Config
@@ -29,6 +31,7 @@ class ServiceHealth:
     account: str  # Its name; empty before the first connection.
     state: str  # "ok", "untried", "limited", "failing", "refusing", "paused" or "deaf"
     words: str
+    answered: datetime | None  # When it last accepted the keys or answered a post.
 
 
 @dataclass(frozen=True)
@@ -54,10 +57,16 @@ class Health:
     notes: tuple[str, ...] = ()  # Worth knowing, though the bots work.
 
 
-def check_health(config: Config, ledger: Ledger) -> Health:
-    candidates, queued = backlog.candidates(ledger), backlog.chosen(ledger)
+def check_health(config: Config, ledger: Ledger, *, open_models: bool = False) -> Health:
+    """A daemon notes a broken model in the ledger. With none running, only `open_models` finds one."""
+    candidates = backlog.candidates(ledger)
+    outgoing = backlog.outgoing(ledger)
+    queued = backlog.chosen(ledger)
     alive = ledger.is_locked(DAEMON)
-    bots = tuple(_bot(ledger, bot, candidates, queued, alive) for bot in config.bots.values())
+    bots = tuple(
+        _bot(ledger, bot, candidates, outgoing, alive, open_models and not alive)
+        for bot in config.bots.values()
+    )
     scheduled = ledger.fact("manner") == "once"  # Cron or CI starts it, so no daemon is expected.
     problems = [f"{bot.name}: {problem}" for bot in bots for problem in bot.problems]
     if bots and not alive and not scheduled:
@@ -74,7 +83,7 @@ def check_health(config: Config, ledger: Ledger) -> Health:
     if alive:
         daemon = "The daemon is running."
     else:
-        daemon = "No daemon is running" + ("; the last run was `run --once`." if scheduled else ".")
+        daemon = "No daemon is running." + (" The last run was `run --once`." if scheduled else "")
     notes = tuple(filter(None, [harm.unavailable()]))
     return Health(alive, daemon, _pipe(ledger), bots, tuple(problems), notes)
 
@@ -90,7 +99,7 @@ def _pipe(ledger: Ledger) -> str:
 
 
 def _bot(
-    ledger: Ledger, bot: BotConfig, candidates: Counter[str], queued: Counter[str], alive: bool
+    ledger: Ledger, bot: BotConfig, candidates: Counter[str], queued: Counter[str], alive: bool, open_model: bool
 ) -> BotHealth:
     owner, now, zone = posts.owner_of(bot.name), moment(ledger.clock.now()), bot.schedule.zone
     last = posts.last_sent(ledger, owner) if bot.post_to else posts.last_rehearsed(ledger, owner)
@@ -99,7 +108,8 @@ def _bot(
     mark = bot.schedule.resume(marks.read(ledger, bot), now)
     services = [_service(ledger, Route(owner, name), bot.replies) for name in bot.post_to]
     problems = [f"{each.service} is {each.words}" for each, urgent in services if urgent]
-    problems += _reasons_for_silence(ledger, bot, queued[owner]) + _lateness(ledger, bot, alive)
+    model_trouble = _model_trouble(bot) if open_model else slots.model_trouble(ledger, owner)
+    problems += _reasons_for_silence(ledger, bot, queued[owner], model_trouble) + _lateness(ledger, bot, alive)
     return BotHealth(
         name=bot.name,
         rehearsing=not bot.post_to,
@@ -137,13 +147,23 @@ def _service(ledger: Ledger, route: Route, replies: bool) -> tuple[ServiceHealth
         state = "deaf" if state == "ok" else state
         words += f" Its mentions could not be read since {format_time(error.since)}: {error.trouble}"
         urgent = urgent or error.needs_owner or now - error.since > _ALERT_AFTER
-    return ServiceHealth(route.service, found.name, state, words), urgent
+    answered = moment(found.answered) if found.answered else None
+    return ServiceHealth(route.service, found.name, state, words, answered), urgent
 
 
-def _reasons_for_silence(ledger: Ledger, bot: BotConfig, queued: int) -> list[str]:
+def _model_trouble(bot: BotConfig) -> str:
+    from rhapsode_bot.bots.generate import model_at  # It brings NumPy and h5py.
+
+    watched = model_at(bot.model)
+    with suppress(RhapsodeError):
+        watched.get()
+    return watched.trouble
+
+
+def _reasons_for_silence(ledger: Ledger, bot: BotConfig, queued: int, model_trouble: str) -> list[str]:
     """Reasons for which a bot with working services would still say nothing."""
     owner = posts.owner_of(bot.name)
-    reasons = [slots.model_trouble(ledger, owner)]
+    reasons = [model_trouble]
     if slot := slots.latest(ledger, owner):
         if slot.trouble == NOTHING_APPROVED and bot.reviews_posts and not queued:
             reasons.append("the last slot passed with no approved post. Run `rhapsode queue approve`.")
@@ -169,7 +189,7 @@ def _orphans(entries: list[Entry]) -> list[str]:
         f"Post {entry.id} is queued for the bot {entry.bot}, which is no longer in the config."
         f" Give the bot that name again, or run `rhapsode queue reject {entry.id}`."
         for entry in entries
-        if entry.bot and entry.chosen and entry.changeable
+        if entry.bot and entry.chosen and entry.withdrawable
     ]
 
 

@@ -1,7 +1,7 @@
 """`rhapsode check`: everything that a slot needs, short of posting."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,6 +10,7 @@ import rhapsode
 from rhapsode.errors import RhapsodeError, SetupError
 from rhapsode_bot import services
 from rhapsode_bot.bots import marks
+from rhapsode_bot.bots.recipe import next_prompts
 from rhapsode_bot.clock import format_time
 from rhapsode_bot.compose import compose
 from rhapsode_bot.config import DEMO, BotConfig, Config, load_config
@@ -17,8 +18,8 @@ from rhapsode_bot.credentials import Credentials, read_credentials
 from rhapsode_bot.delivery.post_settings import PostSettings
 from rhapsode_bot.files.names import CONFIG
 from rhapsode_bot.guards import harm
-from rhapsode_bot.ledger import Ledger
-from rhapsode_bot.lengths import Limit, append_suffix
+from rhapsode_bot.ledger import Ledger, LedgerError
+from rhapsode_bot.lengths import Limit
 from rhapsode_bot.lengths.entities import links
 from rhapsode_bot.logs import explain, one_line
 from rhapsode_bot.services.base import LOGIN
@@ -26,6 +27,7 @@ from rhapsode_bot.services.base import LOGIN
 _SLOTS = 5
 _ENGLISH = ("the", "and", "you")  # A corpus with none of these gives the classifier nothing to judge.
 _HOURS_A_MONTH = 30 * 24
+_X_READ = 10 * 0.001  # Dollars, for the account's ten latest posts.
 
 
 @dataclass
@@ -82,7 +84,7 @@ def _check_bot(config: Config, bot: BotConfig, report: _Report, now: datetime) -
         if not bot.post_to:
             report.line("to go live", bot.going_live(names) if names else f"run {LOGIN}")
     with report.checking("model"):
-        _prove_model(bot, PostSettings.of(bot, config.folder), list(limits.values()), report)
+        _prove_model(bot, PostSettings.of(bot, config.folder), list(limits.values()), _next_prompt(config, bot, now), report)
     with report.checking("ledger"):
         for number, slot in enumerate(bot.schedule.upcoming(_mark(config, bot), now, _SLOTS)):
             when = format_time(slot.timestamp(), bot.schedule.zone)
@@ -103,14 +105,14 @@ def _prove_account(name: str, credentials: Credentials, bot: BotConfig, report: 
     return limit
 
 
-def _prove_model(bot: BotConfig, settings: PostSettings, limits: list[Limit], report: _Report) -> None:
+def _prove_model(bot: BotConfig, settings: PostSettings, limits: list[Limit], prompt: str, report: _Report) -> None:
     model = rhapsode.load(bot.model)
     if any(map(model.fingerprints.knows_word, _ENGLISH)):
         _fetch_classifier(report)
     text_limits, guards = settings.text_limits(limits), settings.guards()
-    (text,) = compose(model, text_limits, guards, options=bot.sampling)
+    (text,) = compose(model, text_limits, guards, prompt=prompt, keep_prompt=True, options=bot.sampling)
     report.line("model", str(bot.model))
-    report.line("it writes", append_suffix(text, bot.suffix))
+    report.line("it writes", settings.framed(text))
 
 
 def _fetch_classifier(report: _Report) -> None:
@@ -120,6 +122,14 @@ def _fetch_classifier(report: _Report) -> None:
             harm.prepare()
     except (RhapsodeError, OSError) as error:
         report.line("warning", f"only word lists guard against hate and threats. {explain(error)}")
+
+
+def _next_prompt(config: Config, bot: BotConfig, now: datetime) -> str:
+    with suppress(LedgerError):  # It has a line of its own.
+        if config.ledger.exists():
+            with Ledger(config.folder) as ledger:
+                return next_prompts(ledger, bot, 1)[0]
+    return bot.prompts.at(0, now.astimezone(bot.schedule.zone))
 
 
 def _mark(config: Config, bot: BotConfig) -> datetime | None:
@@ -133,8 +143,13 @@ def _mark(config: Config, bot: BotConfig) -> datetime | None:
 def _costs(bot: BotConfig, monthly: float) -> Iterator[str]:
     for name in bot.post_to:
         provider = services.provider(name)
-        if price := provider.dollars_with_link if links(bot.suffix) else provider.dollars_a_post:
+        if price := provider.dollars_with_link if links(f"{bot.prefix} {bot.suffix}") else provider.dollars_a_post:
             yield f"{name}: about ${monthly * price:,.2f} a month, for {monthly:,.0f} posts at ${price:g}"
+        if name == "x":
+            yield (
+                f"x: up to ${_X_READ:.2f} to read the latest 10 posts, at each start of the daemon and each due"
+                f" `run --once` (${monthly * _X_READ:,.2f} a month that way)"
+            )
 
 
 def _warnings(bot: BotConfig, monthly: float) -> Iterator[str]:

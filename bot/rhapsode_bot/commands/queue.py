@@ -77,7 +77,7 @@ def edit(id: PostId, text: Text, /, *, bot: BotOption = None, config: ConfigOpti
 
 @app.command(sort_key=4)
 def reject(ids: PostIds, /, *, bot: BotOption = None, config: ConfigOption = CONFIG) -> None:
-    """Drop posts that have not been sent."""
+    """Drop posts that are on no service."""
     with open_queue(config) as queue:
         for entry in [queue.get(post, bot) for post in ids]:
             say(f"Post {queue.reject(entry.id).id} is rejected.")

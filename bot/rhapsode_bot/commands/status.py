@@ -6,7 +6,7 @@ from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 
-from rhapsode_bot.bots.health import BotHealth, check_health
+from rhapsode_bot.bots.health import BotHealth
 from rhapsode_bot.bots.queue import open_queue
 from rhapsode_bot.clock import format_time
 from rhapsode_bot.files.names import CONFIG
@@ -28,7 +28,7 @@ def status(*, json: bool = False, config: Path = CONFIG) -> int:
         queue.ledger.verify()
         with suppress(LedgerError):  # A ledger that cannot be written is among the problems below.
             deliveries.hold_stale(queue.ledger)  # Its sender may be gone, or stuck in the request.
-        health = check_health(queue.config, queue.ledger)
+        health = queue.health()
     if json:
         report = asdict(health)
         for bot, entry in zip(report["bots"], (each.last_post for each in health.bots), strict=True):
@@ -53,7 +53,10 @@ def _lines(bot: BotHealth) -> list[str]:
         rows += [("", each.url) for each in bot.last_post.deliveries if each.url]
     rows.append(("next slot", _time(bot.next_slot)))
     rows.append(("queue", f"{bot.queued} to go out, {bot.candidates} to review"))
-    rows += [(each.service, f"{each.account} {each.words}".strip()) for each in bot.services]
+    for each in bot.services:
+        rows.append((each.service, f"{each.account} {each.words}".strip()))
+        if each.answered:
+            rows.append(("", f"last answered {_time(each.answered.astimezone(bot.next_slot.tzinfo))}"))
     title = f"{bot.name} (rehearsing: it has no post_to)" if bot.rehearsing else bot.name
     return ["", title, *(f"  {label:10} {one_line(words)}" for label, words in rows)]
 

@@ -39,6 +39,7 @@ class BotConfig:
     credentials: Path
     post_to: tuple[str, ...] = ()  # Empty: rehearse.
     review: bool | Literal["replies"] = False
+    undo: timedelta = timedelta(seconds=30)  # How long a post that was approved on the page waits.
     replies: bool = False
     visibility: Visibility = "unlisted"
     content_warning: str = ""

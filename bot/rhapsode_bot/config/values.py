@@ -208,6 +208,7 @@ READERS: dict[str, Callable[[object], object]] = {
     "jitter": _duration(least="0s"),
     "quiet_hours": _quiet_hours,
     "review": _review,
+    "undo": _duration(least="0s"),
     "replies": _flag,
     "visibility": _visibility,
     "content_warning": _text,

@@ -135,6 +135,7 @@ class Connection:
 
     def succeed(self) -> None:
         self._forget_failures()
+        routes.note_answer(self.ledger, self.route)
         if routes.recovered(self.ledger, self.route):
             log.info("%s: working again", self.label)
 

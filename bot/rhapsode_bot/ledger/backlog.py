@@ -48,6 +48,14 @@ def chosen(ledger: Ledger) -> Counter[str]:
     )
 
 
+def outgoing(ledger: Ledger) -> Counter[str]:
+    """How many posts are on their way, by owner: those that wait for a slot, a retry or a look-up."""
+    under_way = "SELECT max(state IN ('pending', 'unknown')) FROM deliveries WHERE post = posts.id"
+    return _by_owner(
+        ledger, f"posts WHERE id IN ({UNFINISHED}) AND +stage = 'queued' AND coalesce(({under_way}), 1)"
+    )
+
+
 def _ids(ledger: Ledger, where: str) -> list[int]:
     return [row[0] for row in ledger.rows(f"SELECT id FROM posts WHERE {where}")]
 

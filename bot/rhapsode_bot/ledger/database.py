@@ -204,6 +204,7 @@ class Ledger:
                 back,
                 now,
             )
+            self.rows("UPDATE posts SET not_before = not_before - ? WHERE not_before > ?", back, now)
             self.rows("UPDATE mentions SET seen = seen - ? WHERE seen > ?", back, now)
         self.note("clock", self.clock.now())
 

@@ -14,6 +14,8 @@ from rhapsode_bot.ledger.posts import Entry, State
 from rhapsode_bot.ledger.routes import Route
 from rhapsode_bot.services.base import OwnPost, Post, Receipt
 
+_ORDER = "ORDER BY chosen DESC, from_slot, d.id"
+
 
 @dataclass(frozen=True)
 class PendingDelivery:
@@ -57,11 +59,32 @@ def first_pending(
     rows = ledger.rows(
         "SELECT d.id, post FROM deliveries d INDEXED BY deliveries_by_state JOIN posts p ON p.id = post"
         " WHERE state = 'pending' AND d.owner = ? AND service = ? AND (reply IS NOT NULL) = ?"
-        " AND coalesce(from_slot <= ?, 1) ORDER BY chosen DESC, from_slot, d.id LIMIT 1",
+        f" AND coalesce(from_slot <= ?, 1) {_ORDER} LIMIT 1",
         *(route.owner, route.service, replies, slot),
     )
     entry = posts.get(ledger, rows[0]["post"]) if rows else None
-    return PendingDelivery(rows[0]["id"], entry, ready, slot) if entry else None
+    return PendingDelivery(rows[0]["id"], entry, max(ready, entry.not_before), slot) if entry else None
+
+
+def in_order(ledger: Ledger, route: Route, limit: int) -> list[int]:
+    """The first so many posts that wait for a slot, in the order in which `first_pending` takes them."""
+    rows = ledger.rows(
+        "SELECT post FROM deliveries d INDEXED BY deliveries_by_state JOIN posts p ON p.id = post"
+        f" WHERE state = 'pending' AND d.owner = ? AND service = ? AND reply IS NULL {_ORDER} LIMIT ?",
+        *(route.owner, route.service, limit),
+    )
+    return [row["post"] for row in rows]
+
+
+def refuse_replies(ledger: Ledger, owner: str, why: str) -> None:
+    """Hand the approved replies that wait back to the owner. The others go stale by themselves."""
+    rows = ledger.rows(
+        "SELECT d.id FROM deliveries d INDEXED BY deliveries_by_state JOIN posts p ON p.id = post"
+        " WHERE state = 'pending' AND d.owner = ? AND reply IS NOT NULL AND chosen",
+        owner,
+    )
+    for row in rows:
+        close(ledger, row["id"], "refused", why)
 
 
 def on_account(ledger: Ledger, account: str, post: int) -> int | None:
@@ -92,7 +115,7 @@ def claim(
     """
     with ledger.transaction():
         entry = posts.get(ledger, delivery.entry.id)
-        if entry is None or entry.text != delivery.entry.text:
+        if entry is None or entry.text != delivery.entry.text or entry.not_before > ledger.clock.now():
             return None
         rows = ledger.change(
             "UPDATE deliveries SET state = 'unknown', detail = 'no answer yet', account = ?, slot = ?,"

@@ -14,6 +14,7 @@ Stage = Literal["candidate", "queued", "rejected", "rehearsed", "aside", "droppe
 State = Literal["pending", "unknown", "sent", "held", "refused", "skipped", "retracting", "retracted"]
 
 _RECENT = 200  # Posts.
+_MOST_SERVICES = 3  # Of one post.
 # The condition of the partial index posts_waiting.
 CHOSEN_AND_UNCLAIMED = "stage = 'queued' AND chosen AND frozen IS NULL"
 # The ids of candidates, and of posts that are still to be sent or settled.
@@ -43,6 +44,7 @@ class Delivery:
     detail: str  # Why it is in that state, in words; may be empty.
     url: str
     attempted: float | None
+    account: str | None = None  # Of the last attempt.
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,14 @@ class Entry:
     frozen: Post | None
     deliveries: tuple[Delivery, ...]
     reason: str = ""  # Why it was picked from among the model's samples.
+    not_before: float = 0.0  # Until then a person may take it back, or is editing it.
+    withdrawn: float | None = None
+
+    @property
+    def time(self) -> float:
+        """When it was last attempted, or else rehearsed or written down."""
+        attempts = (each.attempted for each in self.deliveries if each.attempted)
+        return max(attempts, default=self.withdrawn or self.created)
 
     @property
     def bot(self) -> str | None:
@@ -69,11 +79,19 @@ class Entry:
 
     @property
     def changeable(self) -> bool:
-        """Whether it can still be edited or rejected."""
-        undecided = not self.deliveries or any(
-            each.state in ("pending", "refused") for each in self.deliveries
+        """Whether it can still be edited."""
+        return self.withdrawable and self.frozen is None
+
+    @property
+    def withdrawable(self) -> bool:
+        """Whether it waits, and is certainly on no service."""
+        waiting = [each for each in self.deliveries if each.state in ("pending", "refused")]
+        untried = [each for each in self.deliveries if each.state == "skipped" and not each.attempted]
+        return (
+            self.stage in ("candidate", "queued")
+            and len(waiting + untried) == len(self.deliveries)
+            and bool(waiting or not self.deliveries)
         )
-        return self.frozen is None and self.stage in ("candidate", "queued") and undecided
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -103,8 +121,8 @@ def add(
     reason: str = "",
 ) -> int:
     rows = ledger.change(
-        "INSERT INTO posts (owner, stage, text, repeat_key, generated, created, reply, reason)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+        "INSERT INTO posts (owner, stage, text, repeat_key, generated, created, reply, reason, withdrawn)"
+        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, iif(?2 = 'rehearsed', ?6, NULL)) RETURNING id",
         *(owner, stage, text, repeat_key(text), generated, ledger.clock.now()),
         json.dumps(asdict(reply)) if reply else None,
         reason,
@@ -150,6 +168,28 @@ def choose(ledger: Ledger, post: int, services: Iterable[str]) -> None:
         address(ledger, post, services)
 
 
+def delay(ledger: Ledger, post: int, seconds: float) -> None:
+    """Send it no sooner than so many seconds from now."""
+    until = ledger.clock.now() + seconds if seconds else 0.0
+    ledger.change("UPDATE posts SET not_before = ? WHERE id = ?", until, post)
+
+
+def thaw(ledger: Ledger, post: int) -> None:
+    """Unfreeze a post that is on no service, unless an attempt was ever in doubt: that one may yet land."""
+    ledger.change(
+        "UPDATE posts SET frozen = NULL WHERE id = ?1"
+        " AND NOT EXISTS (SELECT 1 FROM deliveries WHERE post = ?1 AND doubted IS NOT NULL)",
+        post,
+    )
+
+
+def reopen(ledger: Ledger, post: int) -> None:
+    """Make an unfrozen post a candidate again."""
+    with ledger.transaction():
+        ledger.change("UPDATE posts SET stage = 'candidate', chosen = 0, not_before = 0 WHERE id = ?", post)
+        address(ledger, post, [])
+
+
 def rewrite(ledger: Ledger, post: int, text: str) -> None:
     """An unclaimed post gets new words, and so another chance where the old ones were refused."""
     with ledger.transaction():
@@ -167,7 +207,9 @@ def rewrite(ledger: Ledger, post: int, text: str) -> None:
 def withdraw(ledger: Ledger, post: int, stage: Stage, why: str) -> None:
     """Move a post to a stage from which nothing is sent."""
     with ledger.transaction():
-        ledger.change("UPDATE posts SET stage = ? WHERE id = ?", stage, post)
+        ledger.change(
+            "UPDATE posts SET stage = ?, withdrawn = ? WHERE id = ?", stage, ledger.clock.now(), post
+        )
         ledger.change(
             "UPDATE deliveries SET state = 'skipped', detail = ?1 WHERE post = ?2"
             " AND (+state = 'pending' OR +state = 'refused' AND ?3 IN ('rejected', 'retracted'))",
@@ -226,7 +268,20 @@ def unfinished(ledger: Ledger, owner: str | None = None) -> list[Entry]:
 
 def history(ledger: Ledger, limit: int) -> list[Entry]:
     """Posts that were attempted or rehearsed, newest first."""
-    return _entries(ledger, "frozen IS NOT NULL OR +stage = 'rehearsed' ORDER BY id DESC LIMIT ?", limit)
+    attempted = _entries(
+        ledger,
+        "frozen IS NOT NULL AND id IN"
+        " (SELECT post FROM deliveries WHERE attempted IS NOT NULL ORDER BY attempted DESC LIMIT ?)",
+        _MOST_SERVICES * limit,
+    )
+    entries = attempted + last_withdrawn(ledger, "rehearsed", limit)
+    return sorted(entries, key=lambda entry: (entry.time, entry.id), reverse=True)[:limit]
+
+
+def last_withdrawn(ledger: Ledger, stage: Literal["rejected", "rehearsed"], limit: int) -> list[Entry]:
+    """Newest first."""
+    where = "stage IN ('rejected', 'rehearsed') AND stage = ? ORDER BY withdrawn DESC, id DESC LIMIT ?"
+    return _entries(ledger, where, stage, limit)
 
 
 def last_sent(ledger: Ledger, owner: str) -> Entry | None:
@@ -266,7 +321,8 @@ def _entries(ledger: Ledger, where: str, *values: object) -> list[Entry]:
 
 def _entry(ledger: Ledger, row: sqlite3.Row) -> Entry:
     deliveries = ledger.rows(
-        "SELECT id, service, state, detail, url, attempted FROM deliveries WHERE post = ? ORDER BY id",
+        "SELECT id, service, state, detail, url, attempted, account FROM deliveries"
+        " WHERE post = ? ORDER BY id",
         row["id"],
     )
     return Entry(
@@ -281,4 +337,6 @@ def _entry(ledger: Ledger, row: sqlite3.Row) -> Entry:
         frozen=Post(**json.loads(row["frozen"])) if row["frozen"] else None,
         deliveries=tuple(Delivery(*each) for each in deliveries),
         reason=row["reason"],
+        not_before=row["not_before"],
+        withdrawn=row["withdrawn"],
     )

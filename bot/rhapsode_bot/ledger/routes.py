@@ -23,6 +23,7 @@ class RouteState:
     limited_until: float = 0.0
     cursor: str = ""
     found_post: float | None = None  # When the newest post that the ledger had missed went out; 0 for none.
+    answered: float | None = None
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class MentionsError:
 def state(ledger: Ledger, route: Route) -> RouteState:
     rows = ledger.rows(
         "SELECT account, name, trouble, paused, failing_since,"
-        " max(r.limited_until, coalesce(a.limited_until, 0)), cursor, found_post"
+        " max(r.limited_until, coalesce(a.limited_until, 0)), cursor, found_post, answered"
         " FROM routes r LEFT JOIN accounts a USING (account) WHERE owner = ? AND service = ?",
         route.owner,
         route.service,
@@ -51,6 +52,14 @@ def connected(ledger: Ledger, route: Route, account: Account) -> None:
         _set(ledger, route, account=account.id, name=account.name, cursor="", found_post=None)
     elif known.name != account.name:
         _set(ledger, route, name=account.name)
+
+
+def note_answer(ledger: Ledger, route: Route) -> None:
+    _set(ledger, route, answered=ledger.clock.now())
+
+
+def name_of(ledger: Ledger, account: str) -> str:
+    return ledger.value("SELECT max(name) FROM routes WHERE account = ?", account) or ""
 
 
 def note_found_post(ledger: Ledger, route: Route, time: float) -> None:

@@ -32,10 +32,13 @@ CREATE TABLE posts (
     from_slot INTEGER NOT NULL DEFAULT 0,  -- it goes out in no slot with a smaller id
     reply TEXT,                         -- JSON: whom it answers, and where
     frozen TEXT,                        -- JSON: exactly what is sent, fixed at the first claim
-    reason TEXT NOT NULL DEFAULT ''     -- why it was picked from among the model's samples
+    reason TEXT NOT NULL DEFAULT '',    -- why it was picked from among the model's samples
+    not_before REAL NOT NULL DEFAULT 0, -- until then a person may take it back, or is editing it
+    withdrawn REAL                      -- when it was last rejected, rehearsed or otherwise stopped
 );
 CREATE INDEX posts_by_owner ON posts (owner, stage);
 CREATE INDEX posts_by_stage ON posts (stage);
+CREATE INDEX posts_withdrawn ON posts (stage, withdrawn) WHERE stage IN ('rejected', 'rehearsed');
 CREATE INDEX posts_by_key ON posts (repeat_key);
 CREATE INDEX posts_waiting ON posts (owner) WHERE stage = 'queued' AND chosen AND frozen IS NULL;
 
@@ -64,6 +67,7 @@ CREATE TABLE deliveries (
 CREATE INDEX deliveries_by_state ON deliveries (state, owner, service);
 CREATE INDEX deliveries_by_turn ON deliveries (owner, service, slot) WHERE slot IS NOT NULL;
 CREATE INDEX deliveries_by_time ON deliveries (owner, attempted) WHERE state = 'sent';
+CREATE INDEX deliveries_by_attempt ON deliveries (attempted) WHERE attempted IS NOT NULL;
 CREATE INDEX deliveries_by_remote_id ON deliveries (account, remote_id) WHERE remote_id IS NOT NULL;
 
 CREATE TABLE accounts (
@@ -89,6 +93,7 @@ CREATE TABLE routes (
     cursor TEXT NOT NULL DEFAULT '',    -- how far the mentions have been read; '' while replies are off
     found_post REAL,                    -- the newest post on the account that the ledger had missed; 0 for
                                         -- none, and NULL until the account has been read
+    answered REAL,                      -- when the service last accepted the keys or answered a post
     PRIMARY KEY (owner, service)
 ) WITHOUT ROWID;
 

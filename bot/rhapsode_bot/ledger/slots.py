@@ -107,6 +107,16 @@ def begin(ledger: Ledger, owner: str, spacing: float, now: float, trouble: str =
     return [(row["post"], row["service"]) for row in skipped]
 
 
+def note_if_emptied(ledger: Ledger, owner: str) -> None:
+    """A new bot's slot counts as empty again once its only post is taken back."""
+    ledger.change(
+        "UPDATE slots SET trouble = ?2 WHERE id = (SELECT max(id) FROM slots WHERE owner = ?1)"
+        " AND NOT EXISTS (SELECT 1 FROM deliveries WHERE owner = ?1 AND slot IS NOT NULL)"
+        " AND NOT EXISTS (SELECT 1 FROM deliveries WHERE owner = ?1 AND state = 'pending')",
+        *(owner, NOTHING_APPROVED),
+    )
+
+
 def readdress(ledger: Ledger, owner: str, services: Sequence[str]) -> None:
     """Point chosen posts that nobody has claimed at the services that the bot has now."""
     rows = ledger.rows(

@@ -1,9 +1,13 @@
-"""Who may use the page: the holder of its token, on loopback, from the page itself."""
+"""Who may use the page: the holder of its token, on loopback, from the page itself.
+
+There is no cookie, as browsers send one to every port of a host. The page's script keeps the token in
+storage that belongs to this port alone, and sends it with each request.
+"""
 
 import re
 import secrets
 
-from flask import Flask, Response, abort, redirect, request, session
+from flask import Flask, Response, abort, render_template, request
 from flask.typing import ResponseReturnValue
 
 # Any port, since an SSH tunnel may end on another. Any other name may be a site that points its DNS here.
@@ -19,27 +23,26 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_NO_TOKEN = "Open the whole address that `rhapsode web` printed. Its token is new at each start."
+_OLD_TOKEN = f"This tab is from an earlier start, and can do nothing. {_NO_TOKEN}"
 
 
 def protect(app: Flask, token: str) -> None:
-    app.secret_key = secrets.token_bytes(32)
-    # Browsers keep one jar for all the ports of a host, so two pages need two names.
-    app.config["SESSION_COOKIE_NAME"] = f"rhapsode-{secrets.token_hex(4)}"
-    app.config["SESSION_COOKIE_SAMESITE"] = "Lax"
-
     @app.before_request
     def admit() -> ResponseReturnValue | None:
         if not _LOOPBACK.fullmatch(request.headers.get("Host", "")):
             abort(403, "This page answers only at 127.0.0.1 or localhost. From elsewhere, use an SSH tunnel.")
         if _is_cross_site():
             abort(403, "That request came from another site. Use the page itself.")
-        offered = request.args.get("token", "")
-        if request.method == "GET" and secrets.compare_digest(offered.encode(), token.encode()):
-            session["admitted"] = True
-            return redirect(request.path if request.url_rule else "/")  # Out of the address bar.
-        if not session.get("admitted"):
-            abort(403, "Open the whole address that `rhapsode web` printed. Its token is new at each start.")
-        return None
+        if request.endpoint in ("static", "report.static"):  # The same in every install.
+            return None
+        sent = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        if secrets.compare_digest((sent or request.args.get("token", "")).encode(), token.encode()):
+            return None
+        if sent or request.method != "GET":
+            abort(403, _OLD_TOKEN if sent else _NO_TOKEN)
+        # A link cannot carry a header. This page's script asks again with the token, if it has one.
+        return render_template("locked.html", words=_NO_TOKEN), 403
 
     @app.after_request
     def harden(response: Response) -> Response:
@@ -48,7 +51,7 @@ def protect(app: Flask, token: str) -> None:
 
 
 def _is_cross_site() -> bool:
-    """Another port of this host is another site too, though the cookie is sent from there."""
+    """Another port of this host is another site too."""
     headers = request.headers
     if request.method == "GET" and headers.get("Sec-Fetch-Dest") == "document":
         return False  # A link that was followed: it changes nothing, and the other site cannot read the page.

@@ -1,14 +1,13 @@
 """Puts the pages together."""
 
-from flask import Blueprint, Flask, Response, render_template, request, session
+from flask import Blueprint, Flask, Response, render_template, request
 from flask.typing import ResponseReturnValue
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
 from rhapsode.errors import RhapsodeError
-from rhapsode.verse.lexicon import can_rhyme
 from rhapsode_bot.web import access, filters, playground, queue, reports
-from rhapsode_bot.web.context import WebContext
+from rhapsode_bot.web.context import WebContext, current_health
 
 LARGEST_REQUEST = 256 * 1024  # Bytes: the queue's longest text, in any script, as a form encodes it.
 _REFUSALS = {
@@ -22,7 +21,7 @@ def create_app(context: WebContext, token: str) -> Flask:
     app.extensions["context"] = context
     app.config["MAX_CONTENT_LENGTH"] = LARGEST_REQUEST
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.globals |= {"has_queue": context.queue is not None, "can_rhyme": can_rhyme}
+    app.jinja_env.globals |= {"queue": context.queue, "current_health": current_health, "notice": None}
     app.jinja_env.filters |= filters.FILTERS
     access.protect(app, token)
     shared = Blueprint("report", "rhapsode.report", "static", "/report", "templates")
@@ -39,7 +38,8 @@ def _http_refusal(error: HTTPException) -> ResponseReturnValue:
 
 
 def _refusal(words: str, status: int) -> ResponseReturnValue:
-    """A page for a browser that has been let in; the bare line for its script, and for anyone else."""
-    if status != 403 and session and request.accept_mimetypes.best == "text/html":
+    """A page for an address that has none, and otherwise the bare line."""
+    words = filters.without_flags(words)
+    if status == 404 and request.accept_mimetypes.best == "text/html":
         return render_template("refusal.html", words=words), status
     return Response(f"{words}\n".encode(errors="replace"), status, mimetype="text/plain")

@@ -1,5 +1,6 @@
 """Values as the templates show them."""
 
+import re
 from collections.abc import Callable
 from datetime import datetime, tzinfo
 
@@ -7,7 +8,10 @@ from markupsafe import Markup
 
 from rhapsode_bot.clock import moment
 
-_SERVICES = {"x": "X"}
+_SERVICES = {"x": "X", "limit": "Own limit"}
+_FLAG = re.compile(r"(?<![\w-])--[a-z]")
+_LAST_RESORT = re.compile(r", or [^.,]*(?<![\w-])--[a-z][^.]*")
+_SENTENCE_GAP = re.compile(r"(?<=\.) ")
 
 
 def service(name: str) -> str:
@@ -28,9 +32,15 @@ def countdown(time: datetime, now: float) -> str:
     return "in" + (f" {hours} h" if hours else "") + (f" {minutes} min" if minutes else "")
 
 
+def without_flags(message: str) -> str:
+    """Messages are shared with the commands, whose flags are no use on a page. The cause always stays."""
+    cause, *advice = _SENTENCE_GAP.split(_LAST_RESORT.sub("", message))
+    return " ".join([cause, *(sentence for sentence in advice if not _FLAG.search(sentence))])
+
+
 def with_code(message: str) -> Markup:
     """A message whose `commands` are set as code. All of it is escaped."""
-    pieces = enumerate(message.split("`"))
+    pieces = enumerate(without_flags(message).split("`"))
     return Markup().join(Markup("<code>{}</code>").format(text) if odd % 2 else text for odd, text in pieces)
 
 

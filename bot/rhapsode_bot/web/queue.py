@@ -1,19 +1,24 @@
-"""The queue: each button is one call to PostQueue."""
+"""The queue: each button is one call to PostQueue, for the version of the post that its card showed."""
 
 import math
 from dataclasses import dataclass
 from typing import get_args
 
-from flask import Blueprint, flash, get_template_attribute, redirect, render_template, request, url_for
+from flask import Blueprint, get_template_attribute, render_template, request
 from flask.typing import ResponseReturnValue
 
 from rhapsode.errors import RhapsodeError, UsageError
-from rhapsode_bot.bots.health import check_health
-from rhapsode_bot.bots.queue import Resolution, normalise_post
-from rhapsode_bot.ledger import Ledger, backlog, posts
-from rhapsode_bot.ledger.posts import Entry
+from rhapsode.text.normalising import normalise
+from rhapsode_bot.bots.departures import Timetable
+from rhapsode_bot.bots.queue import LONGEST_TEXT, PostChanged, Resolution
+from rhapsode_bot.clock import format_time
+from rhapsode_bot.ledger import Ledger, backlog, posts, routes
+from rhapsode_bot.ledger.posts import Delivery, Entry
+from rhapsode_bot.ledger.routes import Route
 from rhapsode_bot.lengths import Limit
-from rhapsode_bot.web.context import current_context, current_queue
+from rhapsode_bot.web import links
+from rhapsode_bot.web.context import current_context, current_health, current_queue, seen_version
+from rhapsode_bot.web.notices import Notice
 
 PAGE = 20  # Cards of one section.
 _SETTLED = {"sent": "is marked as sent", "resend": "will be sent again", "skip": "is given up"}
@@ -37,67 +42,107 @@ def keep_place(_: str, values: dict[str, object]) -> None:
         values.setdefault(name, request.args.get(name, type=int))
 
 
+@pages.errorhandler(PostChanged)
+def show_change(error: PostChanged) -> ResponseReturnValue:
+    entry = posts.get(current_queue().ledger, (request.view_args or {})["post"])
+    return cards(Notice(str(error), is_alert=True, post=entry)), 409
+
+
 @pages.get("")
-def cards() -> str:
+def cards(notice: Notice | None = None) -> str:
     queue = current_queue()
     waiting = backlog.sections(queue.ledger)._asdict()
-    sections = {name: _section(queue.ledger, name, ids) for name, ids in waiting.items()}
     return render_template(
         "queue.html",
-        **sections,
-        limits={entry.id: _limits(entry) for each in sections.values() for entry in each.entries},
+        **{name: _section(queue.ledger, name, ids) for name, ids in waiting.items()},
+        rejections=queue.rejections(),
+        limits_of=_limits,
+        account_of=_account,
+        mention_link=_mention_link,
+        timetable=_timetable(),
         bots=queue.config.bots,
-        health=check_health(queue.config, queue.ledger),
         now=queue.ledger.clock.now(),
+        notice=notice,
     )
 
 
 @pages.post("")
-def add() -> ResponseReturnValue:
+def add() -> str:
     """A text that comes with the name of the model that wrote it meets every guard."""
-    queue, model = current_queue(), request.form.get("model")
+    model = request.form.get("model")
     corpus = None if model is None else current_context().load_models().model(model).fingerprints
-    return _queued(queue.add(request.form.get("text", ""), request.form.get("bot"), corpus=corpus))
+    bot = current_context().bot_named(request.form.get("bot"))
+    return _queued(current_queue().add(request.form.get("text", ""), bot, corpus=corpus, undoable=True))
 
 
 @pages.post("/more")
-def more() -> ResponseReturnValue:
-    count = len(current_queue().more(request.form.get("bot")))
-    return _done(f"{count} new candidate{'' if count == 1 else 's'}.")
+def more() -> str:
+    context = current_context()
+    context.weights.release()  # A pretrained model writes these in a process of its own.
+    count = len(current_queue().more(context.bot_named(request.form.get("bot"))))
+    return cards(Notice(f"{count} new candidate{'' if count == 1 else 's'}."))
 
 
 @pages.post("/<int:post>/approve")
-def approve(post: int) -> ResponseReturnValue:
-    return _queued(current_queue().approve(post))
+def approve(post: int) -> str:
+    return _queued(current_queue().approve(post, seen=seen_version(), undoable=True))
 
 
 @pages.post("/<int:post>/edit")
-def edit(post: int) -> ResponseReturnValue:
-    entry = current_queue().edit(post, request.form.get("text", ""))
-    return _done(f"Post {post} is saved." + " It still has to be approved." * (entry.stage == "candidate"))
+def edit(post: int) -> str:
+    entry = current_queue().edit(post, request.form.get("text", ""), seen=seen_version(), undoable=True)
+    if entry.stage == "candidate":
+        return cards(Notice(f"Post {post} is saved. It still has to be approved."))
+    return cards(Notice(f"Post {post} is saved. {_when(entry)}"))
 
 
 @pages.post("/<int:post>/reject")
-def reject(post: int) -> ResponseReturnValue:
-    current_queue().reject(post)
-    return _done(f"Post {post} is rejected.", second_chance=post)
+def reject(post: int) -> str:
+    entry = current_queue().reject(post, seen=seen_version())
+    return cards(Notice(f"Post {post} is rejected.", undo=entry if entry.bot and not entry.frozen else None))
+
+
+@pages.post("/<int:post>/take-back")
+def take_back(post: int) -> str:
+    current_queue().take_back(post, seen=seen_version())
+    return cards(Notice(f"Post {post} waits for review again."))
 
 
 @pages.post("/<int:post>/resolve")
-def resolve(post: int) -> ResponseReturnValue:
+def resolve(post: int) -> str:
     verdict = next((each for each in get_args(Resolution) if each == request.form.get("verdict")), None)
     if verdict is None:
         raise UsageError(f"Choose one of: {', '.join(get_args(Resolution))}.")
-    entry = current_queue().resolve(post, verdict, request.form.get("service"))
-    by_pipe = ", by `rhapsode post --resume`" if verdict == "resend" and entry.bot is None else ""
-    return _done(f"Post {post} {_SETTLED[verdict]}{by_pipe}.")
+    service = request.form.get("service")
+    entry = current_queue().resolve(post, verdict, service, seen=seen_version(), undoable=True)
+    when = _when(entry) if verdict == "resend" else ""
+    return cards(Notice(f"Post {post} {_SETTLED[verdict]}. {when}"))
 
 
-@pages.post("/<int:post>/measure")
-def measure(post: int) -> str:
-    """The lengths of an edit that is being typed."""
-    meters = get_template_attribute("parts.html", "meters")
-    return str(meters(normalise_post(request.form.get("text", "")), _limits(current_queue().get(post))))
+@pages.post("/<int:post>/typing")
+def typing(post: int) -> str:
+    """The lengths of an edit. The post waits meanwhile."""
+    queue = current_queue()
+    limits = _limits(queue.get(post))
+    queue.begin_edit(post)
+    return _meters(limits)
+
+
+@pages.post("/<int:post>/cancel")
+def cancel(post: int) -> str:
+    current_queue().end_edit(post)
+    return cards()
+
+
+@pages.post("/measure")
+def measure() -> str:
+    """The lengths of a new post."""
+    return _meters(current_queue().limits(current_context().bot_named(request.form.get("bot"))))
+
+
+def _meters(limits: list[Limit]) -> str:
+    text = normalise(request.form.get("text", "")[:LONGEST_TEXT]).strip()
+    return str(get_template_attribute("parts.html", "meters")(text, limits))
 
 
 def _section(ledger: Ledger, name: str, ids: list[int]) -> Section:
@@ -109,17 +154,35 @@ def _section(ledger: Ledger, name: str, ids: list[int]) -> Section:
 def _limits(entry: Entry) -> list[Limit]:
     try:
         return current_queue().limits_of(entry) if entry.changeable else []
-    except RhapsodeError:  # Its bot has left the config; the post can still be rejected.
+    except RhapsodeError:  # Its bot has left the config, or that is broken. The post can still be rejected.
         return []
 
 
-def _queued(entry: Entry) -> ResponseReturnValue:
-    rehearsal = (
-        "" if entry.deliveries else f" {entry.bot} has no `post_to`, so its slot will only rehearse it."
-    )
-    return _done(f"Post {entry.id} is queued.{rehearsal}")
+def _account(delivery: Delivery) -> tuple[str, str]:
+    """The name and the address of the account that it was tried on."""
+    name = routes.name_of(current_queue().ledger, delivery.account or "")
+    return name, links.account_link(delivery.account, name) if delivery.account else ""
 
 
-def _done(words: str, second_chance: int | None = None) -> ResponseReturnValue:
-    flash(words, str(second_chance or ""))
-    return redirect(url_for(".cards"), 303)
+def _mention_link(entry: Entry) -> str:
+    if entry.reply is None:
+        return ""
+    account = routes.state(current_queue().ledger, Route(entry.owner, entry.reply.service)).account
+    return links.mention_link(entry.reply, account)
+
+
+def _timetable() -> Timetable:
+    queue = current_queue()
+    return Timetable(queue.config, queue.ledger, current_health())
+
+
+def _when(entry: Entry) -> str:
+    departure = _timetable().departure(entry)
+    time = departure.time
+    words = f"It goes out at {format_time(time.timestamp(), time.tzinfo)}." if time else ""
+    return f"{words} {departure.note}".strip()
+
+
+def _queued(entry: Entry) -> str:
+    whose = f" for {entry.bot}" if entry.bot else ""
+    return cards(Notice(f"Post {entry.id} is queued{whose}. {_when(entry)}", undo=entry if entry.bot else None))

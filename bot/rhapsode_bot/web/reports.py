@@ -1,28 +1,59 @@
-"""The two pages that only show things: Status and Models."""
+"""Status, with the history, and Models."""
 
 from flask import Blueprint, render_template
+from flask.typing import ResponseReturnValue
 
 from rhapsode.report.contents import compare
-from rhapsode_bot.bots.health import check_health
-from rhapsode_bot.web.context import current_context, current_queue
+from rhapsode_bot.bots.queue import PostChanged
+from rhapsode_bot.web.context import current_context, current_queue, seen_version
+from rhapsode_bot.web.filters import service
+from rhapsode_bot.web.notices import Notice
+
+_AFTER_RETRACTING = {
+    "retracted": "It is deleted from {}.",
+    "retracting": "It is not deleted from {} yet: a daemon keeps trying, or you can try again.",
+    "unknown": "It may yet land on {}. A daemon deletes it if it does.",
+    "held": "It may still be on {}: delete it there by hand.",
+}
 
 pages = Blueprint("reports", __name__)
 
 
+@pages.errorhandler(PostChanged)
+def show_change(error: PostChanged) -> ResponseReturnValue:
+    return status(Notice(str(error), is_alert=True)), 409
+
+
 @pages.get("/status")
-def status() -> str:
+def status(notice: Notice | None = None) -> str:
     queue = current_queue()
-    config = queue.config
     return render_template(
         "status.html",
-        health=check_health(config, queue.ledger),
         history=queue.history(),
-        bots=config.bots,
+        bots=queue.config.bots,
         now=queue.ledger.clock.now(),
+        notice=notice,
     )
+
+
+@pages.post("/status/<int:post>/retract")
+def retract(post: int) -> str:
+    entry = current_queue().retract(post, seen=seen_version())
+    outcomes = [
+        _AFTER_RETRACTING.get(each.state, "It is not on {}.").format(service(each.service))
+        for each in entry.deliveries
+    ]
+    unfinished = any(each.state in ("retracting", "unknown", "held") for each in entry.deliveries)
+    return status(Notice(" ".join([f"Post {post}:", *outcomes]), is_alert=unfinished))
 
 
 @pages.get("/models")
 def models() -> str:
     loaded = current_context().load_models()
-    return render_template("models.html", loaded=loaded, comparison=loaded.models and compare(loaded.models))
+    return render_template("models.html", loaded=loaded, comparisons=compare(loaded.models))
+
+
+@pages.get("/health")
+def health() -> str:
+    """The frame of every page, for those that refresh nothing else."""
+    return render_template("base.html")
