@@ -54,7 +54,12 @@ def compare(models: Mapping[str, Model]) -> list[Comparison]:
     for name, model in models.items():
         groups.setdefault(model.corpus.digest, {})[name] = model
     return [
-        Comparison(_corpus_name(group), _verdict(group), group, charts({name: model.training for name, model in group.items()}))
+        Comparison(
+            _corpus_name(group),
+            _verdict(group),
+            group,
+            charts({name: model.training for name, model in group.items()}),
+        )
         for group in groups.values()
     ]
 

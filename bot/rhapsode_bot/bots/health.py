@@ -99,7 +99,12 @@ def _pipe(ledger: Ledger) -> str:
 
 
 def _bot(
-    ledger: Ledger, bot: BotConfig, candidates: Counter[str], queued: Counter[str], alive: bool, open_model: bool
+    ledger: Ledger,
+    bot: BotConfig,
+    candidates: Counter[str],
+    queued: Counter[str],
+    alive: bool,
+    open_model: bool,
 ) -> BotHealth:
     owner, now, zone = posts.owner_of(bot.name), moment(ledger.clock.now()), bot.schedule.zone
     last = posts.last_sent(ledger, owner) if bot.post_to else posts.last_rehearsed(ledger, owner)
@@ -109,7 +114,9 @@ def _bot(
     services = [_service(ledger, Route(owner, name), bot.replies) for name in bot.post_to]
     problems = [f"{each.service} is {each.words}" for each, urgent in services if urgent]
     model_trouble = _model_trouble(bot) if open_model else slots.model_trouble(ledger, owner)
-    problems += _reasons_for_silence(ledger, bot, queued[owner], model_trouble) + _lateness(ledger, bot, alive)
+    problems += _reasons_for_silence(ledger, bot, queued[owner], model_trouble) + _lateness(
+        ledger, bot, alive
+    )
     return BotHealth(
         name=bot.name,
         rehearsing=not bot.post_to,

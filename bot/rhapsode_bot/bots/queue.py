@@ -134,7 +134,14 @@ class PostQueue:
         """What this bot would write its next `count` posts with."""
         return recipe_of(self.ledger, self.bot(bot), self.limits(bot), count)
 
-    def add(self, text: str, bot: str | None = None, *, corpus: "Fingerprints | None" = None, undoable: bool = False) -> Entry:
+    def add(
+        self,
+        text: str,
+        bot: str | None = None,
+        *,
+        corpus: "Fingerprints | None" = None,
+        undoable: bool = False,
+    ) -> Entry:
         """Queue a post for the next free slot.
 
         For a text that a model wrote, pass that model's fingerprints as `corpus`: it then meets every guard.
@@ -158,7 +165,9 @@ class PostQueue:
         checked = self.version(entry)
         config = self._bot_of(entry)
         if entry.reply and config and not config.replies:
-            raise UsageError(f"Post {post} is a reply, and {config.name} has replies off. Switch them on first.")
+            raise UsageError(
+                f"Post {post} is a reply, and {config.name} has replies off. Switch them on first."
+            )
         self._check(entry.text, config, self.limits_of(entry), generated=entry.generated)
         with self.ledger.transaction():
             entry = self._as_seen(post, checked)
@@ -240,7 +249,15 @@ class PostQueue:
         retract.delete_now(self.ledger, self.get(post), map(self._settings, [*bots, None]))
         return self.get(post)
 
-    def resolve(self, post: int, verdict: Resolution, service: str | None = None, *, seen: str | None = None, undoable: bool = False) -> Entry:
+    def resolve(
+        self,
+        post: int,
+        verdict: Resolution,
+        service: str | None = None,
+        *,
+        seen: str | None = None,
+        undoable: bool = False,
+    ) -> Entry:
         """Settle a held or refused delivery: it is there, or should be sent again, or is given up."""
         with self.ledger.transaction():
             entry = self._as_seen(post, seen)
@@ -274,7 +291,9 @@ class PostQueue:
         if entry is None:
             raise PostChanged(f"Nothing was done: this folder has no post {post}.")
         if self.version(entry) != seen:
-            raise PostChanged(f"Nothing was done: post {post} has changed since you saw it. {_standing(entry)}")
+            raise PostChanged(
+                f"Nothing was done: post {post} has changed since you saw it. {_standing(entry)}"
+            )
         return entry
 
     def _leave_time(self, post: int, config: BotConfig | None, undoable: bool) -> None:

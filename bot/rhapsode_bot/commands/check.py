@@ -84,7 +84,13 @@ def _check_bot(config: Config, bot: BotConfig, report: _Report, now: datetime) -
         if not bot.post_to:
             report.line("to go live", bot.going_live(names) if names else f"run {LOGIN}")
     with report.checking("model"):
-        _prove_model(bot, PostSettings.of(bot, config.folder), list(limits.values()), _next_prompt(config, bot, now), report)
+        _prove_model(
+            bot,
+            PostSettings.of(bot, config.folder),
+            list(limits.values()),
+            _next_prompt(config, bot, now),
+            report,
+        )
     with report.checking("ledger"):
         for number, slot in enumerate(bot.schedule.upcoming(_mark(config, bot), now, _SLOTS)):
             when = format_time(slot.timestamp(), bot.schedule.zone)
@@ -105,7 +111,9 @@ def _prove_account(name: str, credentials: Credentials, bot: BotConfig, report: 
     return limit
 
 
-def _prove_model(bot: BotConfig, settings: PostSettings, limits: list[Limit], prompt: str, report: _Report) -> None:
+def _prove_model(
+    bot: BotConfig, settings: PostSettings, limits: list[Limit], prompt: str, report: _Report
+) -> None:
     model = rhapsode.load(bot.model)
     if any(map(model.fingerprints.knows_word, _ENGLISH)):
         _fetch_classifier(report)
@@ -143,7 +151,11 @@ def _mark(config: Config, bot: BotConfig) -> datetime | None:
 def _costs(bot: BotConfig, monthly: float) -> Iterator[str]:
     for name in bot.post_to:
         provider = services.provider(name)
-        if price := provider.dollars_with_link if links(f"{bot.prefix} {bot.suffix}") else provider.dollars_a_post:
+        if (
+            price := provider.dollars_with_link
+            if links(f"{bot.prefix} {bot.suffix}")
+            else provider.dollars_a_post
+        ):
             yield f"{name}: about ${monthly * price:,.2f} a month, for {monthly:,.0f} posts at ${price:g}"
         if name == "x":
             yield (

@@ -20,7 +20,6 @@ from rhapsode_bot.bots.recipe import Recipe
 from rhapsode_bot.compose.preview import make_preview
 from rhapsode_bot.config import BotConfig
 from rhapsode_bot.guards import Guards
-from rhapsode_bot.lengths import Limit
 from rhapsode_bot.services import usual_limits
 from rhapsode_bot.web.weights import Weights
 

@@ -119,7 +119,9 @@ def sample() -> ResponseReturnValue:
     return show(draw(None))
 
 
-def _stream(draw: Callable[[Callable[[str], None]], Preview], show: Callable[[Preview], str]) -> Iterator[str]:
+def _stream(
+    draw: Callable[[Callable[[str], None]], Preview], show: Callable[[Preview], str]
+) -> Iterator[str]:
     """Lines of JSON: the `text` so far, again and again, and then the `page` or an `error`."""
     texts: SimpleQueue[str | None] = SimpleQueue()
     reader_left = threading.Event()

@@ -185,4 +185,6 @@ def _when(entry: Entry) -> str:
 
 def _queued(entry: Entry) -> str:
     whose = f" for {entry.bot}" if entry.bot else ""
-    return cards(Notice(f"Post {entry.id} is queued{whose}. {_when(entry)}", undo=entry if entry.bot else None))
+    return cards(
+        Notice(f"Post {entry.id} is queued{whose}. {_when(entry)}", undo=entry if entry.bot else None)
+    )

@@ -89,6 +89,13 @@ def test_a_suffix_that_leaves_no_room_fails(cli, configure):
     assert "Nothing to post" in cli("check").refusal()
 
 
+def test_the_post_is_shown_with_its_frame_and_prompt_and_x_counts_links_and_reads(cli, configure, x):
+    configure(x, extra='prefix = "example.org"\nsuffix = "#kjv"\nprompts = ["And Moses"]')
+    ran = cli("check")
+    assert re.search(r"it writes +example.org And Moses.* #kjv\n", ran.out)
+    assert "120 posts at $0.2" in ran.out and "($1.20 a month that way)" in ran.out
+
+
 def test_a_link_costs_more_and_risky_settings_are_pointed_out(cli, configure, mastodon, x, tmp_path):
     extra = 'suffix = "example.org"\nvisibility = "public"\ncontent_warning = "bot"\nreplies = true'
     configure(mastodon, x, extra=extra, every='cron = "0,30 * * * *"')

@@ -6,20 +6,18 @@ from servers import Fault
 PAGES = ["/", "/queue", "/status"]
 
 
-def test_the_token_becomes_a_cookie_and_leaves_the_address(client):
+def test_the_token_opens_a_page_and_leaves_no_cookie(client):
     fresh = client.application.test_client()
     answer = fresh.get(f"/queue?token={TOKEN}")
-    assert (answer.status_code, answer.location) == (302, "/queue")
-    cookie = answer.headers["Set-Cookie"]
-    assert "HttpOnly" in cookie and "SameSite=Lax" in cookie and TOKEN not in cookie
-    assert fresh.get("/queue").status_code == 200
+    assert answer.status_code == 200 and "Set-Cookie" not in answer.headers
+    assert fresh.get("/queue").status_code == 403
 
 
-@pytest.mark.parametrize("path", [*PAGES, "/models", "/static/web.js", "/?token=", "/?token=ž", "/nowhere"])
+@pytest.mark.parametrize("path", [*PAGES, "/models", "/health", "/?token=", "/?token=ž", "/nowhere"])
 def test_nothing_is_shown_without_the_token(client, path):
     answer = client.application.test_client().get(path)
     assert answer.status_code == 403
-    assert "address that `rhapsode web` printed" in answer.text
+    assert "Open the whole address" in answer.text and not nodes(answer.text, "nav, form")
 
 
 def test_nothing_is_queued_without_the_token(client, stage):
@@ -32,15 +30,15 @@ def test_nothing_is_queued_without_the_token(client, stage):
 )
 def test_a_foreign_host_name_is_refused_even_with_the_token(client, host):
     answer = client.get(f"/?token={TOKEN}", headers={"Host": host})
-    assert answer.status_code == 403 and "Set-Cookie" not in answer.headers
+    assert answer.status_code == 403
 
 
 @pytest.mark.parametrize("host", ["localhost:9000", "127.0.0.1:2222", "[::1]:9000"])
 def test_a_tunnel_may_end_on_any_port(client, host):
     origin = f"http://{host}"
-    assert client.get(f"/?token={TOKEN}", base_url=origin).location == "/"
+    assert client.get(f"/?token={TOKEN}", base_url=origin).status_code == 200
     answer = client.post("/queue", base_url=origin, data={"text": "Amen."}, headers={"Origin": origin})
-    assert (answer.status_code, answer.location) == (303, "/queue")
+    assert "Post 1 is queued" in answer.text
 
 
 @pytest.mark.parametrize(

@@ -1,39 +1,21 @@
+import json
 import shutil
-from dataclasses import replace
-from types import SimpleNamespace
+import weakref
+from dataclasses import dataclass
 
 import pytest
 
 import rhapsode
-from bots import model_in
 from pages import MARKUP, admitted, nodes, texts
-from rhapsode.model import Model
 from rhapsode.modelfile import read
 from rhapsode.sampling.options import SamplingOptions
 from rhapsode_bot.web.context import WebContext
+from rhapsode_bot.web.playground import STREAM
+from rhapsode_bot.web.weights import Weights
 from servers import Fault
 
 GOOD = "The miller counted the lamps by the river."
 COPIED = "In the beginning was nothing much at all to speak of here."
-
-
-@pytest.fixture
-def says(monkeypatch, client, stage, model_path):
-    """Has the bot's model give these samples in turn. Returns what it is asked for."""
-    known = model_in(stage.folder / "model.h5", None).fingerprints
-    monkeypatch.setattr(rhapsode, "load", lambda _: replace(read(model_path), fingerprints=known))
-
-    def script(*samples):
-        supply, asked = iter(samples), []
-
-        def generate(_, prompt, count, options, **_how):
-            asked.append((count, options))
-            return [SimpleNamespace(text=next(supply))]
-
-        monkeypatch.setattr(Model, "generate", generate)
-        return asked
-
-    return script
 
 
 def sample(client, **form):
@@ -121,6 +103,7 @@ def test_a_server_that_does_not_answer_is_not_asked_for_every_sample(client, say
     [
         ({"length": "2001"}, "1 to 2,000"),
         ({"length": "lots"}, "1 to 2,000"),
+        ({"length": "10.5"}, "whole number"),
         ({"temperature": "-1"}, "0 to 1,000"),
         ({"temperature": "nan"}, "0 to 1,000"),
         ({"syllables": "inf"}, "such as 5,7,5"),
@@ -134,7 +117,9 @@ def test_bad_input_gets_one_line(client, says, form, words):
     assert answer.status_code == 400 and words in answer.text and answer.text.count("\n") == 1
 
 
-@pytest.mark.parametrize(("rhyme", "words"), [("AB" * 17, "not a rhyme scheme"), ("ABAB", "rhapsode train")])
+@pytest.mark.parametrize(
+    ("rhyme", "words"), [("AB" * 17, "not a rhyme scheme"), ("ABAB", "letter by letter")]
+)
 def test_a_rhyme_that_cannot_be_had_gets_the_samplers_refusal(model_path, rhyme, words):
     answer = sample(admitted(WebContext([model_path], None)), model=model_path.stem, rhyme=rhyme)
     assert answer.status_code == 400 and words in answer.text
@@ -161,3 +146,29 @@ def test_the_models_page_follows_the_files(tmp_path, model_path, monkeypatch):
     for _ in range(2):
         assert texts(client.get("/models").text, "tbody th") == ["early", "late"]
     assert opened == ["early.h5", "late.h5", "late.h5"]
+
+
+def test_only_one_pretrained_model_has_its_weights_loaded():
+    class Network:
+        pass
+
+    @dataclass
+    class Pretrained:
+        network: Network
+        is_pretrained = True
+
+    weights, first, second = Weights(), Pretrained(Network()), Pretrained(Network())
+    with weights.of(first) as model:
+        assert model.network is not first.network
+        loaded = weakref.ref(model.network)
+    with weights.of(first) as model:
+        assert model.network is loaded()
+    del model
+    with weights.of(second):
+        assert loaded() is None
+
+
+def test_a_refusal_in_mid_stream_is_the_last_line(client, says):
+    says()
+    answer = client.post("/", data={"model": "model", "rhyme": "AA"}, headers={"Accept": STREAM})
+    assert "letter by letter" in json.loads(answer.text)["error"] and "--" not in answer.text
