@@ -19,7 +19,7 @@ from rhapsode_bot.credentials import read_credentials
 from rhapsode_bot.delivery import retract
 from rhapsode_bot.delivery.post_settings import PostSettings, too_long
 from rhapsode_bot.files.names import CONFIG, LEDGER
-from rhapsode_bot.guards import REPEAT, Guards
+from rhapsode_bot.guards import REPEAT
 from rhapsode_bot.ledger import Ledger, deliveries, posts, retractions, slots
 from rhapsode_bot.ledger.posts import Delivery, Entry, Reply
 from rhapsode_bot.lengths import Limit
@@ -125,10 +125,6 @@ class PostQueue:
         """What this post has to fit. A reply keeps room for the name that opens it."""
         config = self._bot_of(entry)
         return self._text_limits(config, _targets(entry, config), entry.reply)
-
-    def guards(self, bot: str | None = None) -> Guards:
-        """What a text that a model wrote for this bot has to pass, the copy check aside."""
-        return self.recipe(bot).guards
 
     def recipe(self, bot: str | None = None, count: int = 1) -> Recipe:
         """What this bot would write its next `count` posts with."""

@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -99,12 +98,13 @@ def sample() -> ResponseReturnValue:
             return make_preview(ready, recipe.limits, recipe.guards, form.prompt, form.options, on_text)
 
     def show(preview: Preview) -> str:
+        prompt = form.prompt.strip()
         used = {limit.name for limit in recipe.limits}
         return _page(
             loaded,
             form,
             preview=preview,
-            prompt_length=len(os.path.commonprefix([preview.sample, form.prompt.strip()])),
+            prompt_length=len(prompt) if preview.sample.startswith(prompt) else 0,
             advice=_advice(preview, form, recipe),
             framed=recipe.framed(preview.part),
             limits=recipe.limits,

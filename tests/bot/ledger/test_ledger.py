@@ -38,6 +38,25 @@ def test_a_format_1_ledger_opens_and_its_work_goes_on(cli, tmp_path, mastodon, m
             stage.queue.add("Žluťoučký kůň was sent.")
 
 
+def test_a_format_2_ledger_opens_and_its_work_goes_on(cli, tmp_path, mastodon, monkeypatch):
+    script_models(monkeypatch)
+    shutil.copy(FORMAT_1.with_name("format-2.db"), tmp_path / "rhapsode.db")
+    posts = json.loads(cli("queue", "list", "--all", "--json").out)
+    assert [(post["text"], post["stage"], post["deliveries"]) for post in posts] == [
+        ("Žluťoučký kůň was sent.", "queued", {"mastodon": "sent"}),
+        ("This one was retracted.", "retracted", {"mastodon": "retracted"}),
+        ("This one was held.", "queued", {"mastodon": "held"}),
+        ("This one is waiting.", "queued", {"mastodon": "pending"}),
+        ("This one was rejected.", "rejected", {"mastodon": "skipped"}),
+        ("This one is a candidate.", "candidate", {}),
+    ]
+    assert posts[-1]["details"] == {"reason": "it reads best"}
+    with Stage(tmp_path) as stage:
+        stage.set_up(mastodon).run()
+        assert mastodon.texts == ["This one is waiting."]
+        assert stage.queue.take_back(*(entry.id for entry in stage.queue.rejections())).stage == "candidate"
+
+
 def test_the_upgrade_from_format_1_keeps_every_value_and_gives_the_layout_of_a_new_ledger(tmp_path):
     def connect(name):
         return closing(sqlite3.connect(tmp_path / name / "rhapsode.db"))

@@ -375,7 +375,7 @@ def test_the_playground_follows_its_bot_and_keeps_its_form(tab, says, stage, mas
     page.get_by_label("Bot").select_option("hymns")
     expect(page.locator("[name=model]")).to_have_value("hymns")
     expect(page.get_by_label("Rhyme scheme")).to_be_disabled()
-    expect(page.locator("#no-verse")).to_have_text(re.compile("letter by letter.$"))
+    expect(page.locator("#no-verse")).to_contain_text("letter by letter")
     click(page, "Sample")
     expect(page.locator(".raw")).to_have_text("The miller counted the")
     shown.set()

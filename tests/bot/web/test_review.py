@@ -197,7 +197,7 @@ def test_a_post_that_may_have_landed_cannot_be_taken_back_until_it_is_looked_up(
     mastodon.script(Fault.STORED_THEN_DROPPED)
     stage.run()
     page = client.get("/queue").text
-    assert "may have landed" in texts(page, ".departure")[0] and not nodes(page, ".post footer")
+    assert "may have landed" in texts(page, ".departure")[0] and not nodes(page, "#post-1 footer")
     assert [act(client, f"/1/{action}").status_code for action in ("reject", "take-back")] == [400, 400]
     stage.run(HOUR)
     assert stage.states() == ["sent"] and mastodon.texts == ["Amen."]

@@ -35,18 +35,24 @@ export function isInView(card) {
   return shown >= Math.min(words.height, 0.8 * screen.height) - 1;
 }
 
+function isEcho({ clientX, clientY }) {
+  return performance.now() - lastClick.time < SETTLING && Math.hypot(clientX - lastClick.x, clientY - lastClick.y) < NEAR;
+}
+
+// Nor does the second half of a double click select the card that has come under it.
+document.addEventListener("mousedown", (event) => isEcho(event) && !event.target.matches("textarea") && event.preventDefault());
+
 document.addEventListener(
   "click",
   (event) => {
     const button = event.target.closest("button, summary");
     if (!button || !event.detail || button.closest("#sample-form")) return; // A key's click has no count.
-    const [x, y, time] = [event.clientX, event.clientY, performance.now()];
-    const isEcho = time - lastClick.time < SETTLING && Math.hypot(x - lastClick.x, y - lastClick.y) < NEAR;
-    if (event.detail > 1 || isEcho || time - (arrivals.get(button) ?? -Infinity) < SETTLING) {
+    const time = performance.now();
+    if (event.detail > 1 || isEcho(event) || time - (arrivals.get(button) ?? -Infinity) < SETTLING) {
       event.preventDefault();
       event.stopImmediatePropagation();
     } else {
-      lastClick = { x, y, time, isPending: button.type === "submit" };
+      lastClick = { x: event.clientX, y: event.clientY, time, isPending: button.type === "submit" };
     }
   },
   true,

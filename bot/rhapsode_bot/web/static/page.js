@@ -64,7 +64,8 @@ export function remember(form) {
 for (const form of all("[data-remember]")) {
   // A draft must not turn up under another bot than its own, so one that has gone leaves the choice empty.
   for (const [name, value] of kept(form.id) ?? []) {
-    if (form.elements[name]?.type !== "hidden" && form.elements[name]) form.elements[name].value = value;
+    const field = form.elements.namedItem(name);
+    if (field && field.type !== "hidden") field.value = value;
   }
   form.addEventListener("input", () => remember(form));
 }

@@ -16,7 +16,7 @@ function fitBot() {
   for (const [name, value] of Object.entries(form.elements.bot.selectedOptions[0].dataset)) {
     // What the person typed stays, unless this bot has a prompt of its own.
     const isTyped = name === "seed" && !value && ![...form.elements.bot].some(isSeedOf);
-    if (!isTyped) form.elements[name].value = value;
+    if (!isTyped) form.elements.namedItem(name).value = value;
   }
   remember(form);
 }

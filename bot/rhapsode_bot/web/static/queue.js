@@ -35,6 +35,8 @@ export async function send(form, submitter) {
   redraw(page, isEdit && !isRefused ? card.id : null);
   showNotice(page);
   if (isEdit && isRefused) return rescue(card, fields.get("text"));
+  // A slow answer must not take the keys from a field, or the next letter typed would be a command.
+  if (!isEdit && document.activeElement.matches("textarea")) return;
   const selected = next();
   select(selected);
   if (isRefused || selected?.id !== card?.id) holdKeys();
