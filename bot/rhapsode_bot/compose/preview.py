@@ -1,6 +1,6 @@
 """One sample, with what the pruner and the guards make of it, for a person who is trying a model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -28,9 +28,17 @@ class Preview:
 
 
 def make_preview(
-    model: "Model", limits: Sequence[Limit], guards: Guards, prompt: str, options: SamplingOptions
+    model: "Model",
+    limits: Sequence[Limit],
+    guards: Guards,
+    prompt: str,
+    options: SamplingOptions,
+    on_text: Callable[[str], None] | None = None,
 ) -> Preview:
-    """Prose in which the pruner finds no whole part shows a person little, so it is drawn again."""
+    """Prose in which the pruner finds no whole part shows a person little, so it is drawn again.
+
+    `on_text` gets what follows the prompt, as it is written.
+    """
     prompt = normalise_prompt(prompt)
     guards = guards.with_fingerprints(model.fingerprints)
     if options.form:
@@ -40,7 +48,7 @@ def make_preview(
         return Preview(f"{prompt.rstrip()}\n{stanza}".strip(), stanza, reason or guards.harms([stanza])[0])
     pool = CandidatePool(limits, guards, prompt)
     for _ in range(_MOST_DRAWS):
-        (drawn,) = model.generate(prompt, 1, options, whole_word=True)
+        (drawn,) = model.generate(prompt, 1, options, whole_word=True, on_text=on_text)
         sample = normalise_sample(_text_before(model, prompt) + prompt + model.gap_after(prompt) + drawn.text)
         unguarded = found.text if (found := best_part(sample, limits, pool.objection_to_prompt)) else ""
         ((part, reason),) = pool.harmless_parts([sample], knows_stanzas=False)
