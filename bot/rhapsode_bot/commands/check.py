@@ -159,7 +159,7 @@ def _costs(bot: BotConfig, monthly: float) -> Iterator[str]:
             yield f"{name}: about ${monthly * price:,.2f} a month, for {monthly:,.0f} posts at ${price:g}"
         if name == "x":
             yield (
-                f"x: up to ${_X_READ:.2f} to read the latest 10 posts, at each start of the daemon and each due"
+                f"x: up to ${_X_READ:.2f} to read 10 posts, at each start of the daemon and each due"
                 f" `run --once` (${monthly * _X_READ:,.2f} a month that way)"
             )
 

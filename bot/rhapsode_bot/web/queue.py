@@ -18,7 +18,7 @@ from rhapsode_bot.ledger.routes import Route
 from rhapsode_bot.lengths import Limit
 from rhapsode_bot.web import links
 from rhapsode_bot.web.context import current_context, current_health, current_queue, seen_version
-from rhapsode_bot.web.notices import Notice
+from rhapsode_bot.web.notices import Notice, after_retracting
 
 PAGE = 20  # Cards of one section.
 _SETTLED = {"sent": "is marked as sent", "resend": "will be sent again", "skip": "is given up"}
@@ -117,6 +117,11 @@ def resolve(post: int) -> str:
     entry = current_queue().resolve(post, verdict, service, seen=seen_version(), undoable=True)
     when = _when(entry) if verdict == "resend" else ""
     return cards(Notice(f"Post {post} {_SETTLED[verdict]}. {when}"))
+
+
+@pages.post("/<int:post>/retract")
+def retract(post: int) -> str:
+    return cards(after_retracting(current_queue().retract(post, seen=seen_version())))
 
 
 @pages.post("/<int:post>/typing")

@@ -6,15 +6,7 @@ from flask.typing import ResponseReturnValue
 from rhapsode.report.contents import compare
 from rhapsode_bot.bots.queue import PostChanged
 from rhapsode_bot.web.context import current_context, current_queue, seen_version
-from rhapsode_bot.web.filters import service
-from rhapsode_bot.web.notices import Notice
-
-_AFTER_RETRACTING = {
-    "retracted": "It is deleted from {}.",
-    "retracting": "It is not deleted from {} yet: a daemon keeps trying, or you can try again.",
-    "unknown": "It may yet land on {}. A daemon deletes it if it does.",
-    "held": "It may still be on {}: delete it there by hand.",
-}
+from rhapsode_bot.web.notices import Notice, after_retracting
 
 pages = Blueprint("reports", __name__)
 
@@ -38,13 +30,7 @@ def status(notice: Notice | None = None) -> str:
 
 @pages.post("/status/<int:post>/retract")
 def retract(post: int) -> str:
-    entry = current_queue().retract(post, seen=seen_version())
-    outcomes = [
-        _AFTER_RETRACTING.get(each.state, "It is not on {}.").format(service(each.service))
-        for each in entry.deliveries
-    ]
-    unfinished = any(each.state in ("retracting", "unknown", "held") for each in entry.deliveries)
-    return status(Notice(" ".join([f"Post {post}:", *outcomes]), is_alert=unfinished))
+    return status(after_retracting(current_queue().retract(post, seen=seen_version())))
 
 
 @pages.get("/models")

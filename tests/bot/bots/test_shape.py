@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from bots import HOUR, stage_fixture  # noqa: F401
-from rhapsode.errors import UsageError
+from rhapsode.errors import SetupError, UsageError
 from rhapsode_bot.bots import writer
 from rhapsode_bot.compose import Choice
 
@@ -84,7 +84,8 @@ def test_a_changed_file_of_prompts_is_taken_up_even_after_it_was_missing(prompte
     prompted.set_up(prompts="prompts.txt")
     assert prompted.queue.recipe().prompts[0] == PROMPTS[0]
     file.unlink()
-    prompted.queue.recipe()
+    with pytest.raises(SetupError, match="there is no file"):
+        prompted.queue.recipe()
     file.write_text(PROMPTS[1])
     assert prompted.queue.recipe().prompts[0] == PROMPTS[1]
 

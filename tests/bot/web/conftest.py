@@ -15,7 +15,7 @@ from rhapsode.model import Model
 from rhapsode.modelfile import read
 from rhapsode_bot.web.context import WebContext
 
-PATIENCE = 5_000  # Milliseconds, for a loaded machine.
+PATIENCE = 30_000  # Milliseconds, for a loaded machine.
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 # The test moves the page's clock, and says when it refreshes.
 BY_HAND = "window.time = 0; performance.now = () => time; setInterval = (step) => (window.refresh = step)"

@@ -338,6 +338,9 @@ def test_history_is_in_order_of_time_and_retracts(tab, stage, mastodon, bluesky)
         notice="deleted from Mastodon. It is not deleted from Bluesky yet",
     )
     assert mastodon.texts == ["Sent first."]
+    page.locator("nav").get_by_role("link", name="Queue").click()
+    click(page, "Try again to delete it", notice="It is deleted from Bluesky")
+    assert bluesky.texts == ["Sent first."]
 
 
 def test_a_reply_shows_its_mention_and_audience_and_comes_back_when_replies_are_off(tab, stage, mastodon):
@@ -373,7 +376,7 @@ def test_the_playground_follows_its_bot_and_keeps_its_form(tab, says, stage, mas
     says(slowly)
     page = tab("/")
     page.get_by_label("Bot").select_option("hymns")
-    expect(page.locator("[name=model]")).to_have_value("hymns")
+    expect(page.locator("select[name=model]")).to_have_value("hymns")
     expect(page.get_by_label("Rhyme scheme")).to_be_disabled()
     expect(page.locator("#no-verse")).to_contain_text("letter by letter")
     click(page, "Sample")
@@ -383,7 +386,7 @@ def test_the_playground_follows_its_bot_and_keeps_its_form(tab, says, stage, mas
     expect(page.locator(".meters")).to_contain_text("Own limit 46 / 100")
     click(page, "Queue it for hymns", notice="Post 1 is queued for hymns")
     click(page, "Undo", notice="waits for review again")
-    page.locator("[name=model]").select_option("model")
+    page.locator("select[name=model]").select_option("model")
     page.locator("nav").get_by_role("link", name="Queue").click()
     for move in (page.go_back, page.reload):
         move()
