@@ -32,6 +32,7 @@ every = "6h"
 
 # What.
 {review:<31} # true: post only what you approve with `rhapsode queue`; or "replies"
+# undo = "30s"                  # time to take back an approval on the web page
 # replies = false               # true: answer mentions, on Mastodon and Bluesky
 # prompts = []                  # such as ["Blessed is", "On {{weekday}}"]: posts open with each in turn
 # limit = 500                   # characters; the services' own limits hold too
