@@ -10,6 +10,7 @@ from rhapsode.sampling.posts import Drafter, Ranked, Start
 from rhapsode.sampling.rng import Rng
 from rhapsode.text.normalising import DOCUMENT_BREAK
 from rhapsode.text.post_shape import ENOUGH
+from rhapsode.text.segments import is_left_open
 from rhapsode.text.variety import Variety
 
 # The pruner takes the first whole post that is long enough, so that one gets most of the time.
@@ -18,6 +19,7 @@ _MOST_ROWS = 2048  # For one post.
 _PASSAGES_AT_ONCE = 32
 _MOST_FAILURES = 6  # Rounds in a row in which every draft was a copy.
 _PRETRAINED_CONTEXT = 60  # Characters. A base reads no faster than it writes.
+_PRETRAINED_ROUNDS = 3
 _LAST_WORD = re.compile(r"(?<=\S)\s+\S*$")
 
 
@@ -37,30 +39,55 @@ class _Passage:
 def write_passages(
     drafter: Drafter, prompts: Sequence[str], options: SamplingOptions, seconds: float, *, with_prompt: bool
 ) -> list[str]:
-    """A text for each prompt, in about `seconds` of one core in all.
-
-    A pretrained model is too slow to fill `options.length`, so its text ends with its first whole post.
-    """
+    """A text for each prompt, in about `seconds` of one core in all."""
+    rows = min(drafter.rows_in(_FIRST_SHARE * seconds, drafter.usual_length * len(prompts)), _MOST_ROWS)
+    if drafter.model.is_pretrained:
+        return _single_posts(drafter, prompts, options, rows, with_prompt=with_prompt)
     writer = _Writer(drafter, prompts, options, with_prompt=with_prompt)
-    first_rows = min(drafter.rows_in(_FIRST_SHARE * seconds, drafter.usual_length * len(prompts)), _MOST_ROWS)
     # About two thirds of what a row drafts is kept.
-    later_rows = drafter.rows_in((1 - _FIRST_SHARE) * seconds / 1.5, options.length * len(prompts))
-    later_rows = min(later_rows, first_rows)
-    is_pretrained = drafter.model.is_pretrained
-    if first_rows > 1 or is_pretrained:
+    later_rows = min(drafter.rows_in((1 - _FIRST_SHARE) * seconds / 1.5, options.length * len(prompts)), rows)
+    if rows > 1:
         # Without its prompt, the rest of the prompt's own post cannot be posted.
         while not with_prompt and writer.extend(lambda passage: not passage.post_start, later_rows):
             pass
-        while writer.extend(lambda passage: not passage.has_post, first_rows):
-            first_rows //= 2
-    if not is_pretrained:
-        while later_rows > 1 and writer.extend(lambda _: True, later_rows):
-            pass
-        writer.fill()
+        while writer.extend(lambda passage: not passage.has_post, rows):
+            rows //= 2
+    while later_rows > 1 and writer.extend(lambda _: True, later_rows):
+        pass
+    writer.fill()
     return [
         each.text[0 if with_prompt else len(each.prompt) : len(each.prompt) + options.length]
         for each in writer.passages
     ]
+
+
+def _single_posts(
+    drafter: Drafter, prompts: Sequence[str], options: SamplingOptions, rows: int, *, with_prompt: bool
+) -> list[str]:
+    """A base is too slow to fill a sample, so each is one post. It opens with its prompt, or follows it."""
+    starts = [
+        drafter.start(each if with_prompt else each[-_PRETRAINED_CONTEXT:], keep=with_prompt)
+        for each in prompts
+    ]
+    first_leak = drafter.model.fingerprints.first_leak
+    texts = [""] * len(prompts)
+    variety = Variety()
+    rng = Rng(options.seed)
+    for _ in range(_PRETRAINED_ROUNDS):
+        if not (missing := [at for at, text in enumerate(texts) if not text]):
+            break
+        draft_options = replace(
+            options, length=min(drafter.usual_length, options.length), seed=rng.getrandbits(32)
+        )
+        found = drafter.draft([starts[at] for at in missing], max(rows, 1), draft_options)
+        for at, drafts in zip(missing, found, strict=True):
+            whole = [each for each in drafts if each.is_whole and not is_left_open(each.text)]
+            whole = [each for each in whole if first_leak(f"{each.text}\n") is None]
+            if best := max(whole, key=lambda each: each.score + variety.term(each.text), default=None):
+                variety.add(best.text)
+                # The breaks tell the pruner that it is whole, even with no stop.
+                texts[at] = DOCUMENT_BREAK * (not with_prompt) + best.text + DOCUMENT_BREAK
+    return texts
 
 
 class _Writer:
@@ -104,8 +131,6 @@ class _Writer:
 
     def _start(self, passage: _Passage) -> Start:
         context = passage.text[: passage.post_start].rpartition(DOCUMENT_BREAK)[2]
-        if self._model.is_pretrained:
-            context = context[-_PRETRAINED_CONTEXT:]
         may_end = bool(passage.written) or not self._with_prompt
         return Start(context, passage.text[passage.post_start :], may_end=may_end)
 
@@ -126,7 +151,7 @@ class _Writer:
                 passage.failures = 0
                 if best.is_whole:
                     passage.post_start = len(passage.text)
-                    passage.has_post |= is_printed and (len(best.text) >= ENOUGH or self._model.is_pretrained)
+                    passage.has_post |= is_printed and len(best.text) >= ENOUGH
                 if is_first:
                     self._variety.add(best.text)
                 return
