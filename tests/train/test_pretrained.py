@@ -13,6 +13,7 @@ import pytest
 import rhapsode
 from rhapsode import hub
 from rhapsode.__main__ import main, train_rnn
+from rhapsode.sampling.options import SamplingOptions
 from rhapsode_train import bases, resources, run
 from rhapsode_train.facts import facts_of
 from rhapsode_train.plan import make_plan
@@ -199,3 +200,11 @@ def test_too_little_memory_or_disk_is_refused_before_the_download(cli, serve, as
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**5))
     assert "Free some space" in cli("train", "m", "posts.jsonl").refusal()
     assert not asked and not any("safetensors" in each for each in requests)
+
+
+@pytest.mark.parametrize("with_prompt", [False, True])
+def test_a_base_predicts_one_whole_post_for_each_seed(tuned, with_prompt):
+    texts = rhapsode.load(tuned).passages(["The"] * 4, SamplingOptions(seed=0), 0.1, with_prompt=with_prompt)
+    posts = list(filter(None, texts))
+    assert posts and all(post.endswith("\n\n\n") and "\n\n\n" not in post.strip() for post in posts)
+    assert all(post.startswith("The" if with_prompt else "\n\n\n") for post in posts)
