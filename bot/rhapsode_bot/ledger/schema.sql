@@ -1,7 +1,8 @@
--- Format 2. docs/ledger.md describes it. Times are seconds since 1970.
+-- Format 2. docs/ledger.md gives the rules. Times are seconds since 1970.
 -- An owner is 'bot:NAME' or 'pipe:RUN'. An account is the service's lasting id for it.
 -- The partial indexes hold only unfinished work, so a long history slows nothing.
 
+-- Single values, such as the time of the last write, or why a bot's mentions cannot be read.
 CREATE TABLE facts (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE bots (
@@ -42,6 +43,7 @@ CREATE INDEX posts_withdrawn ON posts (stage, withdrawn) WHERE stage IN ('reject
 CREATE INDEX posts_by_key ON posts (repeat_key);
 CREATE INDEX posts_waiting ON posts (owner) WHERE stage = 'queued' AND chosen AND frozen IS NULL;
 
+-- One post on its way to one service.
 CREATE TABLE deliveries (
     id INTEGER PRIMARY KEY,
     post INTEGER NOT NULL REFERENCES posts,
@@ -70,6 +72,7 @@ CREATE INDEX deliveries_by_time ON deliveries (owner, attempted) WHERE state = '
 CREATE INDEX deliveries_by_attempt ON deliveries (attempted) WHERE attempted IS NOT NULL;
 CREATE INDEX deliveries_by_remote_id ON deliveries (account, remote_id) WHERE remote_id IS NOT NULL;
 
+-- When each account may post next.
 CREATE TABLE accounts (
     account TEXT PRIMARY KEY,
     delivery INTEGER,                   -- the attempt that began the present pause
