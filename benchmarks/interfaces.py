@@ -36,7 +36,7 @@ def _browser() -> Iterator[tuple[requests.Session, str]]:
             address, session = server.stdout.readline().strip(), requests.Session()
             session.trust_env = False
             session.hooks["response"].append(lambda reply, **_: reply.raise_for_status())
-            session.get(address)
+            session.headers["Authorization"] = "Bearer " + address.partition("token=")[2]
             yield session, address.partition("/?")[0]
         finally:
             server.terminate()

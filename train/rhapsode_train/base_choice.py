@@ -1,6 +1,5 @@
 """Whether a run starts from a pretrained base, and from which."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -20,9 +19,9 @@ def with_named_base(request: Request, name: str | None) -> Request:
     return replace(request, asked_encoding=None, base=bases.load(name or bases.DEFAULT, check_room))
 
 
-def with_default_base(request: Request, sources: Sequence[str], corpus: Corpus) -> Request:
+def with_default_base(request: Request, corpus: Corpus) -> Request:
     """The request as it is, unless the corpus is English sentences and the default base can be had."""
-    if set(sources) <= _BIBLES or not is_english("\n".join(corpus.texts)):
+    if set(request.sources) <= _BIBLES or not is_english("\n".join(corpus.texts)):
         return request
     if facts_of(corpus.texts, corpus.kind).is_word_list:
         return request

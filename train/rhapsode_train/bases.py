@@ -58,7 +58,7 @@ def load(name: str, check_size: Callable[[int], None] = lambda _: None) -> Pretr
         encoding = Pretrained.of(files.get("tokenizer.json").read_text("utf-8"), end, config["vocab_size"])
         encoding.encode("A tokenizer that cannot be used fails here.")
         layers = _layers(config, _Tensors(files.weights()), end if start is None else start, end)
-        record = Base(name, files.revision or "", files.licence(), _count_parameters(config))
+        record = Base(files.name, files.revision or "", files.licence(), _count_parameters(config))
     return PretrainedBase(record, encoding, layers)
 
 
@@ -66,6 +66,7 @@ class _Files:
     def __init__(self, name: str) -> None:
         self._name = name
         self._folder = Path(name) if Path(name).is_dir() else None
+        self.name = self._folder.resolve().name if self._folder else name  # No private path is stored.
         self.revision = None if self._folder else _REVISIONS.get(name)
 
     def get(self, file: str) -> Path:

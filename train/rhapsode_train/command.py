@@ -95,6 +95,7 @@ def train(
         encoding = "subword"
     request = Request(
         path=path,
+        sources=tuple(sources),
         asked_preset=preset,
         asked_encoding=encoding,
         overrides=overrides,
@@ -114,7 +115,7 @@ def train(
     elif preset == "pretrained":
         request = base_choice.with_named_base(request, base)
     elif is_open:
-        request = base_choice.with_default_base(request, sources, documents)
+        request = base_choice.with_default_base(request, documents)
     return 0 if run.train(request, documents, destination) else 130
 
 

@@ -24,6 +24,7 @@ _SHAPE = {"cell", "width", "layers", "heads", "stateful",
 @dataclass(frozen=True, kw_only=True)
 class Request:
     path: Path
+    sources: tuple[str, ...] = ()
     asked_preset: str | None = None
     asked_encoding: str | None = None
     overrides: Overrides = field(default_factory=Overrides)

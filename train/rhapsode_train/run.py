@@ -149,6 +149,7 @@ def _record(request: Request, plan: Plan, trainer: "Trainer") -> Training:
         progress=0.0,
         running=True,
         base=request.base_record,
+        sources=[Path(each).name for each in request.sources],
     )
 
 
