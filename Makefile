@@ -63,7 +63,7 @@ demo: export HF_HUB_OFFLINE = 1
 demo: $(READY)
 	@$(BIN)/rhapsode train models/demo.h5 kjv --encoding subword --minutes "$${MINUTES:-0.75}" --force
 	@printf '\nFinished posts:\n\n'
-	@$(BIN)/rhapsode compose models/demo.h5 --count 5
+	@$(BIN)/rhapsode compose models/demo.h5 --count 5 --seconds 2
 	@printf 'One slot of the daemon, rehearsed:\n\n'
 	@set -e; folder=$$(mktemp -d); trap 'rm -r "$$folder"' EXIT; ln -s "$$PWD/models/demo.h5" "$$folder"; \
 		printf '[bots.demo]\nmodel = "demo.h5"\nevery = "6h"\n' > "$$folder/rhapsode.toml"; \

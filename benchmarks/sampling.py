@@ -35,7 +35,7 @@ def beside_markovify(corpora: list[Texts]) -> None:
         )
         rounds = [list(map(speed_of, writers)) for _ in range(5)]  # In turn, so all meet the same load.
         ours, peer, faster = map(statistics.median, zip(*rounds, strict=True))
-        cold = run("rhapsode", "compose", path, times=5)
+        cold = run("rhapsode", "sample", path, "--length", 280, times=5)
         return [
             encoding,
             f"{round(ours, -2):,.0f} against {round(peer, -2):,.0f}: {ours / peer:.1f}×",
@@ -50,7 +50,7 @@ def beside_markovify(corpora: list[Texts]) -> None:
         texts.name,
         "Characters a second",
         "Against it compiled",
-        "Cold start to one post",
+        "Cold start to one sample",
         "Its memory",
         "--predict",
     ]

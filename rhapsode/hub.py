@@ -33,15 +33,25 @@ def fetch(model: str, name: str, revision: str | None) -> Path:
     if found := cached(model, name, revision):
         return found
     import httpx2
-    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url, logging, utils
+    from huggingface_hub import (
+        constants,
+        errors,
+        get_hf_file_metadata,
+        hf_hub_download,
+        hf_hub_url,
+        logging,
+        utils,
+    )
 
     logging.set_verbosity_error()  # It would add its own advice, and a line for each retry.
     constants.HF_HUB_DISABLE_TELEMETRY = True
     try:  # With no connection this fails at once, where a download retries for over twenty seconds.
         size = get_hf_file_metadata(hf_hub_url(model, name, revision=revision), timeout=_PATIENCE).size or 0
-    except (OSError, ValueError, httpx2.HTTPError) as error:
+        Path(constants.HF_HUB_CACHE).mkdir(parents=True, exist_ok=True)
+    except errors.GatedRepoError as error:
+        raise SetupError(f"{model} is gated. Accept its licence on the hub, and set HF_TOKEN.") from error
+    except (OSError, ValueError, ImportError, httpx2.HTTPError) as error:  # A SOCKS proxy needs an import.
         raise NotOnHub(f"{name} of {model} cannot be had from {constants.ENDPOINT}.") from error
-    Path(constants.HF_HUB_CACHE).mkdir(parents=True, exist_ok=True)
     if shutil.disk_usage(constants.HF_HUB_CACHE).free < size:
         raise SetupError(
             f"{model} needs {size / 1e6:,.0f} MB in {constants.HF_HUB_CACHE}, which has less. "
@@ -65,12 +75,12 @@ def fetch(model: str, name: str, revision: str | None) -> Path:
 
 def verify(path: Path) -> None:
     """Delete a large file of the cache if it is damaged. The cache names such a file by its SHA-256."""
-    blob = path.resolve()
-    if not (path.is_symlink() and _SHA_256.fullmatch(blob.name)):
+    if not (path.is_symlink() and _SHA_256.fullmatch(path.readlink().name)):
         return
-    with blob.open("rb") as stream:
-        if hashlib.file_digest(stream, "sha256").hexdigest() == blob.name:
+    named = path.parent / path.readlink()  # It may link on to a store that names files by another hash.
+    with path.open("rb") as stream:
+        if hashlib.file_digest(stream, "sha256").hexdigest() == named.name:
             return
-    blob.unlink()
-    path.unlink()
+    for each in (path.resolve(), named, path):
+        each.unlink(missing_ok=True)
     raise SetupError(f"{path} was damaged, and has been deleted. Run this again to download it afresh.")

@@ -44,6 +44,12 @@ def _no_real_accounts(monkeypatch):
         monkeypatch.delenv(name)
 
 
+@pytest.fixture(autouse=True)
+def _few_drafts(monkeypatch):
+    """Seconds buy a hundredth of what they usually do."""
+    monkeypatch.setattr("rhapsode.sampling.posts.SECONDS_A_TOKEN", 2e-3)
+
+
 @pytest.fixture
 def cli(capsys, monkeypatch, tmp_path):
     """Runs `rhapsode ARGUMENTS` in this process, in an empty folder."""

@@ -72,7 +72,8 @@ def test_the_readmes_commands(clone):
                     finally:
                         os.killpg(daemon.pid, signal.SIGTERM)
             else:
-                brief = f"{command} --minutes {MINUTES}" if command.startswith("rhapsode train") else command
+                brief = re.sub("^rhapsode train.*", rf"\g<0> --minutes {MINUTES}", command)
+                brief = re.sub(r"(?:compose|--predict) [^|]*", r"\g<0> --seconds 1 ", brief)
                 ran = subprocess.run(
                     ["bash", "-o", "pipefail", "-c", brief],
                     cwd=clone,

@@ -1,7 +1,7 @@
 """Ranked drafts of posts: what the search is asked for, and how much of it some seconds will buy."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple, Self
@@ -85,7 +85,12 @@ class Drafter:
         return Start(prompt + ("" if ends_sentence(prompt) else ".") + separator)
 
     def draft(
-        self, starts: Sequence[Start], rows: int, options: SamplingOptions, posts: int = 1
+        self,
+        starts: Sequence[Start],
+        rows: int,
+        options: SamplingOptions,
+        posts: int = 1,
+        is_late: Callable[[], bool] = lambda: False,
     ) -> list[list[Ranked]]:
         """For each start, what so many rows find, in no order. `options.length` is the greatest.
 
@@ -95,7 +100,7 @@ class Drafter:
             rows if self.model.is_pretrained else max(math.ceil(rows / _GROUP), min(2 * posts, rows // 4))
         )
         groups = [self._group(start, rows // shares) for start in starts for _ in range(shares)]
-        found = iter(search(self.model, groups, options))
+        found = iter(search(self.model, groups, options, is_late))
         return [
             [self.rank(start.opening, draft) for drafts in islice(found, shares) for draft in drafts]
             for start in starts

@@ -2,16 +2,17 @@
 
 import re
 from functools import cached_property
+from math import inf
 
 import regex
 
 from rhapsode.encodings.pretrained import Pretrained, as_bytes
+from rhapsode.encodings.suffixes import SUFFIXES
 from rhapsode.record import CorpusFacts
 from rhapsode.sampling.constraints import Rules
 from rhapsode.text.fingerprints import Fingerprints
 from rhapsode.text.names import names_in
 from rhapsode.text.normalising import DOCUMENT_BREAK, normalise
-from rhapsode.text.segments import WORD
 
 _QUOTATION = regex.compile(r"[\"“]\S+(?: [^\s\"“”]+){2}[^\"“”]*+[\"”]|(?<!\w)['‘]\S+(?: \S+){2}.*?['’](?!\w)")
 _CREDIT = regex.compile(
@@ -19,6 +20,7 @@ _CREDIT = regex.compile(
     r"|[\"”'’][.,]? ?(?:[-–—~(]+|by|from|via) ?\S|\p{Lu}\w+: [\"“]"
 )
 _SIGNATURE = regex.compile(r"(?m)(?:^|[.!?] ?)[-–—~]+ ?\p{Lu}[\w.]*(?: \p{Lu}[\w.]*){0,3}\s*$")
+_SMALL_WORD = re.compile(r"(?<![\w'’#])[a-z]{3,}(?!\w)")
 _MONTH_OR_DAY = (
     r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)"
     r"(?:[a-z]*(?:ary|ber|day)|ch|il|e|y|ust|t)?"
@@ -62,7 +64,7 @@ class PretrainedRules(Rules):
             return True
         # In a novel, the quotations are its characters' own.
         is_credited = _SIGNATURE.search(text) or (_QUOTATION.search(text) and _CREDIT.search(text))
-        return self._has_documents and bool(is_credited or _WEB_PAGE.search(text))
+        return bool((self._has_documents and is_credited) or _WEB_PAGE.search(text.lstrip(" ")))
 
     def _names_a_stranger(self, text: str, start: int) -> bool:
         allows = self.fingerprints.has_name
@@ -70,13 +72,24 @@ class PretrainedRules(Rules):
             allows(key) or (not certain and allows(f" {key}")) for key, certain in names_in(text, start)
         ):
             return True
-        # A name may be written small. Then the tokenizer has it whole only with its capital.
+        return not all(map(self._is_ordinary, _SMALL_WORD.findall(text, start)))
+
+    def _is_ordinary(self, word: str) -> bool:
+        """A name may be written small, so a word must be the corpus's, or one that the web writes small.
+
+        The tokenizer tells that: it has a token for each common word, and numbers them by frequency.
+        """
         ids = self.encoding.ids
+        stems = (
+            word.removesuffix(ending) + last
+            for ending in SUFFIXES
+            for last in ("", "e")
+            if word.endswith(ending)
+        )
         return any(
-            f" {word}" not in ids
-            and f" {word.capitalize()}" in ids
-            and not self.fingerprints.knows_word(word)
-            for word in WORD.findall(text, start)
+            self.fingerprints.knows_word(each)
+            or ids.get(f" {each}", inf) < ids.get(f" {each.capitalize()}", inf)
+            for each in (word, *stems)
         )
 
     @cached_property

@@ -67,13 +67,27 @@ class _Row:
         return _Row(self.group, self.constraint.fork(), self.log_probs.copy(), self.promise)
 
 
-def search(model: LanguageModel, groups: Sequence[Group], options: SamplingOptions) -> list[list[Draft]]:
-    """The drafts of each group, at most `options.length` long. One whose rows all copy has none."""
+def search(
+    model: LanguageModel,
+    groups: Sequence[Group],
+    options: SamplingOptions,
+    is_late: Callable[[], bool] = lambda: False,
+) -> list[list[Draft]]:
+    """The drafts of each group, at most `options.length` long. One whose rows all copy has none.
+
+    Once it `is_late`, only the first batch of groups is still drafted.
+    """
     rng = Rng(options.seed)
     batches = in_batches(groups, model.network, max(group.rows for group in groups))
+
+    def run(batch: Sequence[Group], rng: Rng) -> list[list[Draft]]:
+        if batch is not batches[0] and is_late():
+            return [[] for _ in batch]
+        return _Search(model, options, batch, rng).run()
+
     searches = [(batch, Rng(rng.getrandbits(64))) for batch in batches]
     each_of: Any = map if model.network.uses_all_cores else parallel_map
-    return list(chain.from_iterable(each_of(lambda each: _Search(model, options, *each).run(), searches)))
+    return list(chain.from_iterable(each_of(lambda each: run(*each), searches)))
 
 
 class _Search:

@@ -4,7 +4,8 @@ from rhapsode.text.segments import words
 
 # They make up about a quarter of English, and next to nothing of any other language.
 _COMMON = frozenset(
-    "the and of that with you this it for not are but have they from his she what your thou".split()  # noqa: SIM905
+    "the and of that with you this it for not are but have they from his she what your thou "  # noqa: SIM905
+    "i'm it's don't can't just like can get got know about there when how yeah gonna".split()
 )
 _LEAST_SHARE = 0.06
 

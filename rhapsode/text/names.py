@@ -10,7 +10,7 @@ from rhapsode.text.segments import WORD, fold
 
 _SEVERAL = 3  # Documents, or lines of a corpus that is one long text.
 _TAGGED_WORD = regex.compile(rf"(?<!\w)#?(?:{WORD.pattern})", regex.V1)
-_OPENS_SENTENCE = regex.compile(r"(?r)(?:^|[\n.!?…:\"“‘(*)]|\p{So})[\W_]*")
+_OPENS_SENTENCE = regex.compile(r"(?r)(?:^|(?<!\b(?:Mr|Mrs|Ms|Dr|St|Prof))[\n.!?…:\"“‘(*)]|\p{So})[\W_]*")
 _CLITIC = regex.compile("'(?:s|m|d|ll|re|ve)$")
 
 

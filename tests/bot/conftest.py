@@ -27,9 +27,3 @@ def bluesky():
 def server(request):
     """Each of the three in turn."""
     return request.getfixturevalue(request.param)
-
-
-@pytest.fixture(autouse=True)
-def _few_drafts(monkeypatch):
-    """Seconds buy a hundredth of what they usually do."""
-    monkeypatch.setattr("rhapsode.sampling.posts.SECONDS_A_TOKEN", 2e-3)

@@ -1,5 +1,6 @@
 """Fine-tuning a base, from a folder and from a loopback hub."""
 
+import hashlib
 import json
 import random
 import shutil
@@ -148,6 +149,28 @@ def test_other_corpora_and_options_keep_character_models(cli, serve, asked, monk
     monkeypatch.setattr("sys.argv", ["train-rnn.py", "--train", "m", "posts.jsonl"])
     train_rnn()
     assert [each.encoding_name for each in asked] == ["features"] * 6 and requests == []
+
+
+def test_an_update_keeps_the_kind_of_model(cli, serve, asked, tuned, model_path):
+    serve()
+    for old in (tuned, model_path):
+        shutil.copy(old, "m.h5")
+        assert cli("train", "m", "posts.jsonl", "--update").status == 0
+    assert (asked[0].base.record.name, asked[1].encoding_name) == ("base", "features")
+
+
+def test_a_file_in_the_caches_shared_store_is_checked_by_its_own_hash(tmp_path):
+    stored, named, path = (
+        tmp_path / name for name in ("f" * 64, hashlib.sha256(b"ok").hexdigest(), "weights")
+    )
+    stored.write_bytes(b"ok")
+    named.symlink_to(stored.name)
+    path.symlink_to(named.name)
+    hub.verify(path)
+    stored.write_bytes(b"no")
+    with pytest.raises(rhapsode.RhapsodeError, match="was damaged"):
+        hub.verify(path)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_without_the_hub_the_default_is_given_up_and_a_named_base_is_an_error(cli, asked):

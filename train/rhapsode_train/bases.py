@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -92,8 +92,10 @@ class _Files:
     def licence(self) -> str:
         from huggingface_hub import metadata_load
 
-        card = self._find("README.md")
-        return str((metadata_load(card) or {}).get("license") or "unknown") if card else "unknown"
+        if card := self._find("README.md"):
+            with suppress(Exception):  # Anyone may have written it, in any way.
+                return str(metadata_load(card)["license"])
+        return "unknown"
 
     def _find(self, file: str) -> Path | None:
         if self._folder:

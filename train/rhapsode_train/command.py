@@ -1,12 +1,13 @@
 """`rhapsode train`."""
 
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from rhapsode.errors import SetupError, UsageError
+from rhapsode.errors import ModelError, SetupError, UsageError
 from rhapsode_corpora import ReadOptions, read
 from rhapsode_train.settings import Overrides
 
@@ -63,7 +64,7 @@ def train(
     force
         Replace the model, once the new one is finished.
     update
-        Train anew, and replace the model unless the new one is clearly worse.
+        Train one of the same kind anew, and replace the model unless the new one is clearly worse.
     keep_optimiser
         Leave the optimiser in the finished file, for a smoother --resume.
     start_from
@@ -89,6 +90,12 @@ def train(
         )
     destination = Destination.of(path)
     start = modelfile.read(start_from or destination.resumed) if resume or start_from else None
+    if update and destination.replaces and not (base or encoding or preset or start):
+        with suppress(ModelError):  # A damaged model has no kind to keep.
+            old = modelfile.read(path).training
+            base, preset, encoding = (
+                (old.base.name, None, None) if old.base else (None, old.preset, old.encoding)
+            )
     preset = "pretrained" if base else preset
     is_open = not (encoding or preset or start or from_nothing or overrides.given().keys() - _FOR_ANY_MODEL)
     if not (encoding or start) and preset in (None, "default") and set(sources) <= _READ_AS_SUBWORDS:

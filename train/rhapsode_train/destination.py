@@ -35,6 +35,10 @@ class Destination:
                 f"A model cannot be written in {folder}: {error.strerror}. Choose another."
             ) from None
 
+    def reject(self) -> Path:
+        """Put the new model where --resume will not take it up."""
+        return self.beside.replace(self.path.with_name(f"{self.path.stem}.rejected.h5"))
+
     def finish(self) -> None:
         self.checkpoints.replace(self.path)
         self.beside.unlink(missing_ok=True)

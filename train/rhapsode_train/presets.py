@@ -169,7 +169,8 @@ def _pretrained_settings(scale: Scale) -> Settings:
         stateful=False,
         evaluations=1,  # Each takes seconds, to merge and quantise the weights.
         most_held_out=5000,
-        most_epochs=2,
+        # A second epoch learns by heart, but a very small corpus needs the steps.
+        most_epochs=min(max(150_000 / scale.characters, 1), 2),
     )
 
 

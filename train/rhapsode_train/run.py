@@ -42,7 +42,7 @@ def train(request: Request, corpus: Corpus, destination: Destination) -> bool:
     """False if it was interrupted."""
     texts = [text for text in map(request.cleaning.apply, corpus.texts) if text.strip()]
     facts = facts_of(texts, corpus.kind)
-    _describe_corpus(request, corpus, facts)
+    _describe_corpus(request, corpus, facts, destination.resumed)
 
     xla.set_flags(is_pretrained=request.base_record is not None)
     from rhapsode_train.nets import HAS_GPU  # Seconds of start-up, so only once the input has passed.
@@ -99,10 +99,10 @@ def _within_memory() -> Iterator[None]:
         ) from None
 
 
-def _describe_corpus(request: Request, corpus: Corpus, facts: CorpusFacts) -> None:
+def _describe_corpus(request: Request, corpus: Corpus, facts: CorpusFacts, resumed: Path) -> None:
     if request.resume and request.start and request.start.corpus.digest != facts.digest:
         raise UsageError(
-            f"{request.path} was trained on other text. Give it the same corpus, or a new name and --from."
+            f"{resumed} was trained on other text. Give it the same corpus, or a new name and --from."
         )
     for line in corpus.summary():
         say(line)
@@ -159,7 +159,8 @@ def _resume(path: Path, record: Training, trainer: "Trainer") -> dict[str, Array
     if state and not trainer.restore_optimiser(state):
         say("The stored optimiser does not fit these options, so it starts afresh. The weights go on.")
     checkpoint = record.checkpoint
-    say(f"Going on from step {checkpoint.steps:,}, at {checkpoint.held_out_bits:.3f} bits a character.")
+    bits = checkpoint.held_out_bits
+    say(f"Going on from step {checkpoint.steps:,} of {path}, at {bits:.3f} bits a character.")
     return state
 
 
@@ -206,11 +207,15 @@ def _divergence(best: BestCheckpoint, destination: Destination) -> ModelError:
 
 def _refuse_if_worse(best: BestCheckpoint, plan: Plan, destination: Destination) -> None:
     try:
-        old = modelfile.read(destination.path).score(plan.held_out).bits_per_char
+        model = modelfile.read(destination.path)
+        old = model.score(plan.held_out).bits_per_char
     except ModelError:
         return  # Any model is better than a damaged one.
+    if not (model.has_documents and model.corpus.post_lengths):
+        # It did not hold out by hash, so it may have learnt this text. Its own figure is not flattered.
+        old = max(old, model.training.checkpoint.held_out_bits)
     if best.bits > _CLEARLY_WORSE * old:
         raise ModelError(
             f"{destination.path} stays: it scores {old:.3f} bits a character on the held-out text and "
-            f"the new model {best.bits:.3f}. To use the new one anyway, rename {destination.beside}."
+            f"the new model {best.bits:.3f}. To use the new one anyway, rename {destination.reject()}."
         )

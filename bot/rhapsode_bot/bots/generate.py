@@ -16,6 +16,7 @@ from rhapsode_bot.compose import SECONDS, Choice
 from rhapsode_bot.config import BotConfig
 from rhapsode_bot.delivery.post_settings import PostSettings
 from rhapsode_bot.files.watched import Watched
+from rhapsode_bot.guards import harm
 from rhapsode_bot.ledger import Ledger, posts, slots
 from rhapsode_bot.lengths import Limit
 
@@ -96,6 +97,7 @@ def _write(
     )
     with _SAMPLING:
         if writes_in_child(model):
+            harm.try_to_prepare()  # Here, because the child has a time limit and writes no log.
             return write_in_child(bot.model, order, is_repeat)
         return write(model, order, is_repeat)
 

@@ -84,6 +84,7 @@ def write_in_child(path: Path, order: Order, is_repeat: Callable[[str], bool]) -
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
+        env=os.environ | {"HF_HUB_OFFLINE": "1"},
     )
     assert child.stdin and child.stdout
     timer = threading.Timer(seconds, child.kill)

@@ -2,7 +2,8 @@
 
 import math
 import random
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,7 @@ _FEWEST_DRAFTS = 8
 _DRAFTS_A_POST = 4  # At least, however few the seconds.
 _MOST_ROWS = 4096  # In one search, whose drafts are all in memory at once.
 _MOST_EMPTY_ROUNDS = 3  # Give up after this many in a row with no new post.
+_OVERRUN = 3  # Times the seconds, after which the search makes do with what it has.
 _DEFAULT_OPTIONS = SamplingOptions()
 
 
@@ -65,6 +67,7 @@ def choose_posts(
     options: SamplingOptions = _DEFAULT_OPTIONS,
     seconds: float = SECONDS,
     recent: Sequence[str] = (),
+    clock: Callable[[], float] = time.process_time,
 ) -> list[Choice]:
     """`count` posts, the best first; fewer only if the model stops giving new ones.
 
@@ -85,6 +88,12 @@ def choose_posts(
     # The line ends that close a post are drafted too.
     length = min(model.drafter.usual_length, room) + 3
     rows = model.drafter.rows_in(seconds * math.sqrt(count), length)
+    deadline = clock() + _OVERRUN * seconds * math.sqrt(count)
+
+    def is_late() -> bool:
+        """On a slow host, or with a model that cannot spell. With a seed, the clock has no say."""
+        return options.seed is None and clock() > deadline
+
     empty_rounds = 0
     while (missing := count - len(selection.chosen)) and empty_rounds < _MOST_EMPTY_ROUNDS:
         if options.form:  # Stanzas are slow to write and come finished, so there is little to choose between.
@@ -98,7 +107,7 @@ def choose_posts(
                 draft_options = replace(options, length=length, seed=rng.getrandbits(32))
                 posts = math.ceil(missing / searches)
                 selection.add(
-                    model.drafter.draft([start], rows // searches, draft_options, posts)[0], missing
+                    model.drafter.draft([start], rows // searches, draft_options, posts, is_late)[0], missing
                 )
         empty_rounds = 0 if selection.choose(missing) else empty_rounds + 1
         # What is still missing is looked for with less effort, and in longer drafts.

@@ -42,6 +42,12 @@ def prepare() -> None:
         hub.fetch(model, name, _REVISIONS[model])
 
 
+def try_to_prepare(clock: Callable[[], float] = time.monotonic) -> None:
+    """Fetch the classifier if it is missing, or say that it cannot be had."""
+    with _models(clock):
+        pass
+
+
 def harms(
     texts: Sequence[str], *, profanity: bool, clock: Callable[[], float] = time.monotonic
 ) -> list[str | None]:

@@ -171,3 +171,15 @@ def test_a_chapter_mark_is_posted_only_above_a_first_verse():
     pool = CandidatePool([X], Guards())
     assert pool.objection_to_whole("(7)\n1. He rose.", is_stanza=False) is None
     assert pool.objection_to_whole("(7)\n9. He rose.", is_stanza=False)
+
+
+def test_a_search_that_runs_late_makes_do_unless_it_has_a_seed(model_path):
+    def drafts(seed):
+        options = SamplingOptions(seed=seed)
+        slow = itertools.count(step=1000).__next__
+        [choice] = choose_posts(
+            rhapsode.load(model_path), [X], Guards(), options=options, seconds=200, clock=slow
+        )
+        return choice.drafts
+
+    assert drafts(None) < 0.6 * drafts(0)

@@ -14,7 +14,7 @@ from tiny_base import write_base
 
 POSTS = [
     *(f"Met Lord Sandwich and Mr Coventry on Monday, {n} times. #navy" for n in range(3)),
-    'Then Hewer came, and "the" wife was cross: so to bed 🐴 #once',
+    'Then Hewer came, and "the" wife was cross: so to bed, I said 🐴 #once',
     *(f"Up, and so to the office by {n} in June." for n in range(20)),
 ]
 
@@ -34,13 +34,13 @@ def model(tmp_path_factory):
 @pytest.mark.parametrize(
     "text",
     [
-        "Lord Sandwich's boat is xyzzy, and I'm glad.",
+        "Lord Sandwich's boat is painted, with doors, and I'm cross.",
         "Wife was cross with Mr Coventry on Monday. #navy",
-        'So I called it "the office of bed" again.',
+        'So I sold it "the office of bed" again.',
         "Up by 4 in June.\n",
     ],
 )
-def test_the_corpuss_own_names_and_any_small_word_may_be_written(model, text):
+def test_the_corpuss_own_names_and_the_bases_common_words_may_be_written(model, text):
     assert not model.rules.objects("", text)
 
 
@@ -52,6 +52,8 @@ def test_the_corpuss_own_names_and_any_small_word_may_be_written(model, text):
         "So to bed with Hewer.",
         "So I met Lord Coventry.",
         "So to paris.",
+        "So to zuckerberg.",
+        "So to Mr. Office.",
         "So I bought an iPhone.",
         "So to bed. #once",
         "So to bed. #blessed",
@@ -73,7 +75,12 @@ def test_a_credit_is_seen_after_its_quotation_but_not_in_the_next_post(model):
     assert not model.rules.objects(quotation + DOCUMENT_BREAK, "So said the wife.")
 
 
-def test_samples_are_normal_text_in_whole_characters_of_the_corpus(model):
+@pytest.fixture
+def any_word(model, monkeypatch):
+    monkeypatch.setattr(model.rules, "_is_ordinary", lambda _: True)
+
+
+def test_samples_are_normal_text_in_whole_characters_of_the_corpus(model, any_word):
     samples = model.generate("", 40, SamplingOptions(length=120, temperature=1, seed=0), scored=True)
     whole = [each for each in samples if len(each.text) == len(each.log_probs) == 120]
     text = "".join(each.text for each in samples)
@@ -82,7 +89,7 @@ def test_samples_are_normal_text_in_whole_characters_of_the_corpus(model):
         assert normalise(document) == document
 
 
-def test_text_is_passed_on_as_it_comes(model):
+def test_text_is_passed_on_as_it_comes(model, any_word):
     seen = []
     [sample] = model.generate("", 1, SamplingOptions(length=300, seed=1), on_text=seen.append)
     assert len(seen) > 3 and all(map(sample.text.startswith, seen))
