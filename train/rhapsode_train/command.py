@@ -3,7 +3,7 @@
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, cast
 
 from cyclopts import Parameter
 
@@ -93,9 +93,11 @@ def train(
     if update and destination.replaces and not (base or encoding or preset or start):
         with suppress(ModelError):  # A damaged model has no kind to keep.
             old = modelfile.read(path).training
-            base, preset, encoding = (
-                (old.base.name, None, None) if old.base else (None, old.preset, old.encoding)
-            )
+            if old.base:
+                base = old.base.name
+            else:
+                preset = old.preset
+                encoding = cast(Any, old.encoding)
     preset = "pretrained" if base else preset
     is_open = not (encoding or preset or start or from_nothing or overrides.given().keys() - _FOR_ANY_MODEL)
     if not (encoding or start) and preset in (None, "default") and set(sources) <= _READ_AS_SUBWORDS:
