@@ -100,7 +100,7 @@ def plan_of(text, preset, encoding, *, grams=None, **options):
 
 
 class _ScriptedDrafter(Drafter):
-    def draft(self, starts, rows, options, posts=1):
+    def draft(self, starts, rows, options, *_, **__):
         """The model never ends a post. After a context, the script's first line finishes that."""
         (start,) = starts
         samples = self.model.generate(start.context + start.opening, min(rows, 16), options)

@@ -14,6 +14,7 @@ from rhapsode.text.ngrams import NgramCounts
 from rhapsode.text.normalising import DOCUMENT_BREAK
 from rhapsode.text.post_shape import ENOUGH, SENTENCE, STANZA, PostShape, shape_of
 from rhapsode.text.segments import WORD, ends_sentence
+from rhapsode.text.variety import Variety
 
 _GROUP = 48  # Rows that compete. Larger groups find a better post each, and smaller ones more posts.
 # One core of a nominal laptop. Nothing is timed, so that a seed gives the same posts on any machine.
@@ -91,15 +92,18 @@ class Drafter:
         options: SamplingOptions,
         posts: int = 1,
         is_late: Callable[[], bool] = lambda: False,
+        variety: Variety | None = None,
     ) -> list[list[Ranked]]:
         """For each start, what so many rows find, in no order. `options.length` is the greatest.
 
         The drafts of one group mostly open alike, so there are two groups for each of the `posts` wanted.
+        The search turns away from the openings that `variety` knows, or it would find them again each time.
         """
         shares = (
             rows if self.model.is_pretrained else max(math.ceil(rows / _GROUP), min(2 * posts, rows // 4))
         )
-        groups = [self._group(start, rows // shares) for start in starts for _ in range(shares)]
+        variety = variety or Variety()
+        groups = [self._group(start, rows // shares, variety) for start in starts for _ in range(shares)]
         found = iter(search(self.model, groups, options, is_late))
         return [
             [self.rank(start.opening, draft) for drafts in islice(found, shares) for draft in drafts]
@@ -126,7 +130,7 @@ class Drafter:
         end = ranked.text.index(part) + len(part) - len(opening)
         return self.rank(opening, Draft(ranked.draft.text[:end], True, ranked.draft.log_probs[:end]))
 
-    def _group(self, start: Start, rows: int) -> Group:
+    def _group(self, start: Start, rows: int, variety: Variety) -> Group:
         context, opening, may_end = start
         if not context and self.shape.separator != DOCUMENT_BREAK:  # As if another post had just ended.
             context = "." + self.shape.separator.replace(SENTENCE, STANZA)
@@ -137,7 +141,7 @@ class Drafter:
             return None if end is None else end - len(opening)
 
         def promise(text: str, log_prob: float) -> float:
-            return self.ranker.promise(opening + text, log_prob)
+            return self.ranker.promise(opening + text, log_prob, variety.opening_term(opening + text))
 
         return Group(context + opening, rows, end_of_post, promise, opens_post=not opening)
 

@@ -47,10 +47,10 @@ class Ranker:
         self._clause = lru_cache(1 << 11)(self._fit_of_clause)
         self._wording = lru_cache(1 << 9)(self._wording_of)
 
-    def promise(self, text: str, log_prob: float) -> float:
+    def promise(self, text: str, log_prob: float, variety: float) -> float:
         """The logarithm of a weight for the beginning of a post."""
         surprise, terms = self._wording(text, _USUAL_SIZE)
-        return _SHARPNESS * (_sense(log_prob, surprise, _USUAL_SIZE) + sum(terms.values()))
+        return _SHARPNESS * (_sense(log_prob, surprise, _USUAL_SIZE) + sum(terms.values()) + variety)
 
     def judge(self, post: str, log_probs: Sequence[float]) -> Terms:
         """`log_probs` has one for each character, and then those of what ended the post. It may be empty."""

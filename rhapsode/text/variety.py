@@ -30,8 +30,18 @@ class Variety:
         """What to add to a post's score: at most 0, and it only falls as posts are added."""
         opening, phrases = self._parts(post)
         worn = math.fsum(math.log1p(self._phrases[phrase]) for phrase in phrases) / max(len(phrases), 1)
-        return -6 * math.log1p(self._openings[opening]) - 5 * worn
+        return self._term_of(opening) - 5 * worn
+
+    def opening_term(self, beginning: str) -> float:
+        """The part of `term` that a post's first words settle."""
+        return self._term_of(tuple(self._words(beginning)[:_OPENING])) if self._openings else 0.0
+
+    def _term_of(self, opening: _Words) -> float:
+        return -6 * math.log1p(self._openings[opening])
+
+    def _words(self, post: str) -> list[str]:
+        return spoken_words(post)[self._skipped :]
 
     def _parts(self, post: str) -> tuple[_Words, set[_Words]]:
-        found = spoken_words(post)[self._skipped :]
+        found = self._words(post)
         return tuple(found[:_OPENING]), set(zip(*(found[at:] for at in range(_PHRASE)), strict=False))

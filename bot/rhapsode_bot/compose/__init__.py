@@ -103,16 +103,20 @@ def choose_posts(
         else:
             rows = max(rows, _DRAFTS_A_POST * missing, _FEWEST_DRAFTS << empty_rounds)
             searches = math.ceil(rows / _MOST_ROWS)
-            for _ in range(searches):
+            posts = math.ceil(missing / searches)
+            for number in range(searches):
+                if number:  # So that the next search knows which openings are taken.
+                    selection.choose(missing // searches)
                 draft_options = replace(options, length=length, seed=rng.getrandbits(32))
-                posts = math.ceil(missing / searches)
-                selection.add(
-                    model.drafter.draft([start], rows // searches, draft_options, posts, is_late)[0], missing
+                (drafts,) = model.drafter.draft(
+                    [start], rows // searches, draft_options, posts, is_late, selection.variety
                 )
-        empty_rounds = 0 if selection.choose(missing) else empty_rounds + 1
+                selection.add(drafts, missing)
+        selection.choose(count - len(selection.chosen))
+        empty_rounds = empty_rounds + 1 if count - len(selection.chosen) == missing else 0
         # What is still missing is looked for with less effort, and in longer drafts.
         rows = min(rows // 4, rows * (count - len(selection.chosen)) // count)
         length = room + 3
     if not selection.chosen:
         raise NothingToPost(selection.reasons)
-    return selection.chosen
+    return sorted(selection.chosen, key=lambda choice: -choice.score)

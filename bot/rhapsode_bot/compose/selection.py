@@ -46,11 +46,11 @@ class Selection:
     ) -> None:
         self.chosen: list[Choice] = []
         self.reasons: Counter[str] = Counter()  # Why drafts were refused.
+        self.variety = Variety(opening, recent)
         self._drafter = drafter
         self._guards = guards
         self._opening = opening
         self._pool = CandidatePool(limits, guards, opening)
-        self._variety = Variety(opening, recent)
         self._drafts = 0
         self._harms = 0
         self._are_stanzas = False
@@ -75,8 +75,8 @@ class Selection:
             else:
                 self.reasons[EMPTY] += 1
 
-    def choose(self, wanted: int) -> int:
-        """Add up to so many to `chosen`, and return how many."""
+    def choose(self, wanted: int) -> None:
+        """Add up to so many to `chosen`."""
         before = len(self.chosen)
         acceptable = self._acceptable()
         while self._harms < _MOST_HARMS + before + wanted and (
@@ -90,7 +90,6 @@ class Selection:
                     self._harms += 1
                 else:
                     self.chosen.append(choice)
-        return len(self.chosen) - before
 
     def _wait(self, draft: "Ranked", variety: float = 0.0) -> None:
         heapq.heappush(self._waiting, (-draft.score - variety, next(self._arrivals), draft))
@@ -99,7 +98,7 @@ class Selection:
         """A score only falls as posts are chosen, so one that is up to date at the top is the best."""
         while self._waiting:
             key, _, draft = heapq.heappop(self._waiting)
-            variety = self._variety.term(draft.text)
+            variety = self.variety.term(draft.text)
             text = normalise(draft.text)
             if -draft.score - variety > key:
                 self._wait(draft, variety)
@@ -109,7 +108,7 @@ class Selection:
                 self.reasons[reason] += 1
             else:
                 self._pool.keep(text)
-                self._variety.add(text)
+                self.variety.add(text)
                 yield Choice(text, {**draft.terms, "variety": variety}, self._drafts)
 
     def _cut(self, draft: "Ranked") -> None:

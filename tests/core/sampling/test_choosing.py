@@ -14,7 +14,8 @@ from rhapsode.sampling.search import Group, search
 from rhapsode.text.ngrams import NgramCounts, clauses
 from rhapsode.text.normalising import DOCUMENT_BREAK
 from rhapsode.text.post_shape import LINE, SENTENCE, STANZA, PostShape, shape_of
-from rhapsode.text.segments import words
+from rhapsode.text.segments import spoken_words, words
+from rhapsode.text.variety import Variety
 from rhapsode_corpora.commands.predict import predict
 
 CORPUS = "\n".join(
@@ -111,6 +112,15 @@ def test_a_post_opens_with_a_capital_if_its_author_uses_them(initials, opened_wi
     model = chain({"\n": initials, **dict.fromkeys("Aab", "."), ".": "\n"}, corpus="Go.\nCome.")
     (drafts,) = model.drafter.draft([Start()], 40, SamplingOptions(length=9, seed=0, invent_words=True))
     assert {draft.text[0] for draft in drafts} == opened_with
+
+
+def test_the_search_turns_away_from_openings_that_are_taken(model):
+    def openings(variety):
+        (drafts,) = model.drafter.draft([Start()], 192, SamplingOptions(length=60, seed=0), variety=variety)
+        return {tuple(spoken_words(draft.text)[:3]) for draft in drafts}
+
+    taken = openings(Variety())
+    assert taken and not taken & openings(Variety(posts=map(" ".join, taken)))
 
 
 def test_a_format_1_model_learns_its_shape_from_its_own_text(model):
