@@ -51,6 +51,13 @@ def _few_drafts(monkeypatch):
 
 
 @pytest.fixture
+def few_drafts_env():
+    """For commands in other processes, which then search less and download nothing."""
+    hub = {name: os.environ[name] for name in _HUB_SETTINGS}
+    return hub | {"PYTHONPATH": str(ROOT / "tests/few_drafts")}
+
+
+@pytest.fixture
 def cli(capsys, monkeypatch, tmp_path):
     """Runs `rhapsode ARGUMENTS` in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)

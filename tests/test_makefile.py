@@ -24,7 +24,7 @@ def x():
 
 
 @pytest.fixture
-def make(tmp_path, model_path, x):
+def make(tmp_path, model_path, x, few_drafts_env):
     if not (ROOT / ".venv/ready").exists():
         pytest.skip("the Makefile needs `make setup`")
     (tmp_path / ".venv").symlink_to(ROOT / ".venv")
@@ -34,6 +34,7 @@ def make(tmp_path, model_path, x):
     (tmp_path / "cache/kralicka.zip").write_bytes(zipped({"bible.xml": BIBLE}))
     (tmp_path / "credentials.py").write_text("".join(f"{key} = {value!r}\n" for key, value in x.keys.items()))
     env = {"PATH": os.environ["PATH"], "RHAPSODE_CACHE": str(tmp_path / "cache"), "RHAPSODE_X_SERVER": x.url}
+    env |= few_drafts_env
     log = tmp_path / "log.txt"
 
     def make(*arguments):

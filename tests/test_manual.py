@@ -49,11 +49,10 @@ def clone(tmp_path):
     return tmp_path
 
 
-def test_the_readmes_commands(clone):
+def test_the_readmes_commands(clone, few_drafts_env):
     lines = (line for block in blocks(ROOT / "README.md", "sh") for line in block.splitlines())
-    env = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")} | {
-        "MINUTES": MINUTES
-    }
+    env = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
+    env |= few_drafts_env | {"MINUTES": MINUTES}
     printed = {}
     with MastodonServer() as mastodon:
         for command in (line.partition("#")[0].strip() for line in lines):
@@ -73,7 +72,6 @@ def test_the_readmes_commands(clone):
                         os.killpg(daemon.pid, signal.SIGTERM)
             else:
                 brief = re.sub("^rhapsode train.*", rf"\g<0> --minutes {MINUTES}", command)
-                brief = re.sub(r"(?:compose|--predict) [^|]*", r"\g<0> --seconds 1 ", brief)
                 ran = subprocess.run(
                     ["bash", "-o", "pipefail", "-c", brief],
                     cwd=clone,

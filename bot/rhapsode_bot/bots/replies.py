@@ -147,9 +147,7 @@ class Listener:
             ),
             f"the mention is over {_LONGEST} characters long": len(_whole(mention)) > _LONGEST,
             "the mention is over a day old": mention.time.timestamp() < now - DAY,
-            "it may have been answered already": (
-                mention.time.timestamp() <= self.connection.unrecorded.answered_until()
-            ),
+            "it may have been answered already": self.connection.unrecorded.may_answer(mention),
             f"this thread has had {PER_THREAD} answers": (
                 mentions.answers_in_thread(self.ledger, account.id, mention.thread) >= PER_THREAD
             ),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import timedelta
 
 from rhapsode_bot.clock import moment
 from rhapsode_bot.ledger import Ledger, deliveries, posts, routes
@@ -9,8 +10,10 @@ from rhapsode_bot.ledger.database import CLOCK_SLACK
 from rhapsode_bot.ledger.deliveries import KnownIds
 from rhapsode_bot.ledger.routes import Route
 from rhapsode_bot.repeats import repeat_key
-from rhapsode_bot.services.base import OwnPost, Service
+from rhapsode_bot.services.base import Mention, OwnPost, Service
 from rhapsode_bot.services.lookup import same_text
+
+_CLOCK_ERROR = timedelta(seconds=2)  # A server tells its time in whole seconds.
 
 
 @dataclass(frozen=True)
@@ -31,10 +34,12 @@ class Unrecorded:
                     return each
         return None
 
-    def answered_until(self) -> float:
-        """A mention from before this time may have an answer that the ledger does not know of."""
-        ours = (each for each in self.posts if each.is_reply and each.by_this_app is not False)
-        return max((each.time.timestamp() for each in ours if each.time), default=0.0)
+    def may_answer(self, mention: Mention) -> bool:
+        """Whether the mention may have an answer that the ledger does not know of."""
+        ours = [each for each in self.posts if each.reply_to and each.by_this_app is not False]
+        # Only the latest posts were read, so an older mention's answer may lie beyond them.
+        unread = min((each.time for each in ours if each.time), default=mention.time) - _CLOCK_ERROR
+        return mention.time < unread or any(each.reply_to == mention.id for each in ours)
 
 
 def read_latest(
@@ -63,7 +68,7 @@ def read_latest(
         times = [
             min(each.time.timestamp(), now)
             for each in unrecorded
-            if each.time and not each.is_reply and each.by_this_app is not False
+            if each.time and not each.reply_to and each.by_this_app is not False
             if each.by_this_app or first or was_due(min(each.time.timestamp(), now))
         ]
         routes.note_found_post(ledger, route, max(times, default=0.0))

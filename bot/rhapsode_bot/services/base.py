@@ -81,7 +81,7 @@ class OwnPost:
     receipt: Receipt
     text: str
     time: datetime | None  # None where the server gives no date.
-    is_reply: bool = False
+    reply_to: str = ""  # The id of the post that it answers, as `Mention.id` has it.
     by_this_app: bool | None = None  # None where the service does not tell.
 
 

@@ -276,7 +276,8 @@ def _post_page(response: Any) -> tuple[list[OwnPost], str | None]:
 
 def _own_post(record: Any) -> OwnPost:
     post = record["value"]
-    return OwnPost(_receipt(record), post["text"], parse_time(post["createdAt"]), bool(post.get("reply")))
+    parent = post["reply"]["parent"]["uri"] if post.get("reply") else ""
+    return OwnPost(_receipt(record), post["text"], parse_time(post["createdAt"]), parent)
 
 
 def _list_mentions(cursor: str | None, api: Any) -> None:

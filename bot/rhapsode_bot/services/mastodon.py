@@ -273,7 +273,7 @@ def _own_post(app: str, status: Any) -> OwnPost | None:
         _receipt(status),
         post_text(status["content"]),
         time_of(status),
-        is_reply=bool(status.get("in_reply_to_id")),
+        reply_to=str(status.get("in_reply_to_id") or ""),
         by_this_app=writer in (app, _APP) if app and writer else None,
     )
 

@@ -154,12 +154,14 @@ def _page(response: Any) -> tuple[list[OwnPost], str | None]:
     # An empty timeline has `meta` and no `data`. A failure may be a 200 that has `errors`.
     if response.get("errors") or not ("meta" in response or "data" in response):
         raise ValueError
-    posts = [_own_post(tweet) for tweet in response.get("data") or [] if not _refers(tweet, "retweeted")]
+    posts = [_own_post(tweet) for tweet in response.get("data") or [] if not _referred(tweet, "retweeted")]
     return posts, response.get("meta", {}).get("next_token")
 
 
-def _refers(tweet: Any, how: str) -> bool:
-    return any(other["type"] == how for other in tweet.get("referenced_tweets") or [])
+def _referred(tweet: Any, how: str) -> str:
+    """The id of the post that it refers to in this way, if any."""
+    others = tweet.get("referenced_tweets") or []
+    return next((str(other["id"]) for other in others if other["type"] == how), "")
 
 
 def _deleted(response: Any) -> None:
@@ -172,7 +174,7 @@ def _own_post(tweet: Any) -> OwnPost:
     text = html.unescape(tweet["text"])
     for link in (tweet.get("entities") or {}).get("urls", []):
         text = text.replace(link["url"], link.get("expanded_url") or link["url"])
-    return OwnPost(_receipt(tweet), text, time_of(tweet), is_reply=_refers(tweet, "replied_to"))
+    return OwnPost(_receipt(tweet), text, time_of(tweet), reply_to=_referred(tweet, "replied_to"))
 
 
 def _login(ask: Ask, credentials: Credentials, timeout: timedelta) -> dict[str, str]:

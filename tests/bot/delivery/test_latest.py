@@ -115,7 +115,8 @@ def test_a_candidate_from_a_backup_is_not_sent_again_when_it_is_approved_again(h
         host.restore()
 
 
-def test_a_restored_backup_answers_no_mention_again(host_of, mastodon):
+@pytest.mark.parametrize("hours_ahead", [0, 5])
+def test_a_restored_backup_answers_no_mention_again(host_of, mastodon, hours_ahead):
     def answers():
         for _ in range(2):  # To read the mentions, and after the account's pause.
             host.run(after=600)
@@ -123,6 +124,7 @@ def test_a_restored_backup_answers_no_mention_again(host_of, mastodon):
 
     host = host_of(mastodon)
     host.set_up(replies=True)
+    mastodon.clock_ahead = timedelta(hours=hours_ahead)
     assert answers() == 0
     host.back_up()
     mastodon.mention("what of the harvest?", created_at=iso(moment(host.clock.now())))

@@ -16,10 +16,11 @@ TEXT = "Bread & <wine>: https://example.org/a/very/long/path/that/gets/cut/off"
 def test_the_latest_posts_come_newest_first_and_tell_who_wrote_them(server, tmp_path):
     service = connect(server, tmp_path)
     assert service.latest_posts() == []
-    server.store("By hand.", time=server.now() - HOUR, reply_to="at://did:plc:ann/app.bsky.feed.post/1")
+    parent = "at://did:plc:ann/app.bsky.feed.post/1"
+    server.store("By hand.", time=server.now() - HOUR, reply_to=parent)
     receipt = send(service, Post(TEXT))
     ours, theirs = service.latest_posts()
-    assert (ours.receipt, ours.is_reply, theirs.is_reply) == (receipt, False, True)
+    assert (ours.receipt, ours.reply_to, theirs.reply_to) == (receipt, "", parent)
     assert (same_text(TEXT, ours.text), same_text(TEXT, theirs.text)) == (True, False)
     assert round((datetime.now(UTC) - theirs.time) / HOUR, 1) == 1
     told = (True, False) if server.name == "mastodon" else (None, None)

@@ -109,7 +109,7 @@ def test_an_unknown_word_is_charged_for_each_letter(model):
 
 def test_a_seed_is_cleaned_and_split_as_the_corpus_was():
     model = counted_model(["Hello, world. " * 3], lower_case=True)
-    ids, _ = model.encode_prompt("Hello, World")
+    ids = model.encode_prompt("Hello, World").ids
     assert [model.encoding.pieces[token] for token in ids[1:]] == [" hello", ",", " world"]
     assert model.unreadable("Hello, World") == []
 

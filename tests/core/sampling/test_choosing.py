@@ -14,7 +14,7 @@ from rhapsode.sampling.search import Group, search
 from rhapsode.text.ngrams import NgramCounts, clauses
 from rhapsode.text.normalising import DOCUMENT_BREAK
 from rhapsode.text.post_shape import LINE, SENTENCE, STANZA, PostShape, shape_of
-from rhapsode.text.segments import spoken_words, words
+from rhapsode.text.segments import words
 from rhapsode.text.variety import Variety
 from rhapsode_corpora.commands.predict import predict
 
@@ -115,12 +115,13 @@ def test_a_post_opens_with_a_capital_if_its_author_uses_them(initials, opened_wi
 
 
 def test_the_search_turns_away_from_openings_that_are_taken(model):
-    def openings(variety):
-        (drafts,) = model.drafter.draft([Start()], 192, SamplingOptions(length=60, seed=0), variety=variety)
-        return {tuple(spoken_words(draft.text)[:3]) for draft in drafts}
+    def texts(seed, variety=None):
+        options = SamplingOptions(length=40, seed=seed)
+        return [each.text for each in model.drafter.draft([Start()], 480, options, variety=variety)[0]]
 
-    taken = openings(Variety())
-    assert taken and not taken & openings(Variety(posts=map(" ".join, taken)))
+    taken = Variety(posts=texts(0))
+    blind, told = (fmean(taken.opening_term(text) < 0 for text in texts(1, each)) for each in (None, taken))
+    assert told < blind / 3
 
 
 def test_a_format_1_model_learns_its_shape_from_its_own_text(model):
