@@ -76,7 +76,7 @@ _FLAGS = {
     WARNED: ("spoilertext", "contentwarning", "cw"),
 }  # fmt: skip
 _REASONS = {column: reason for reason, names in _FLAGS.items() for column in names}
-_UNSET = ("", "0", "false", "f", "no", "n", "none", "null", "nan", "{}", "[]")
+_UNSET = ("", "0", "0.0", "false", "f", "no", "n", "none", "null", "nan", "na", "n/a", "\\n", "{}", "[]")
 
 
 class Private(Unreadable):

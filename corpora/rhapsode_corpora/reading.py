@@ -78,7 +78,8 @@ def _read_source(
         tally.skip(f"a chat in {name}", "is private", size, speakers.advice(chat))
     elif chat:
         messages += chat
-        return
+        size = sum(len(message.text) for message in chat)
+        read_size, kept_size, count = read_size + size, kept_size + size, count + len(chat)
     # What a reader left out is taken to be as long as what it let through.
     unread = (tally.left_out.total() - left_out_before) * read_size // max(count, 1)
     _warn_of_loss(name, kept_size, read_size - kept_size + unread + tally.lost_size - lost_before, tally)
@@ -117,7 +118,8 @@ def _keep(
         if raw.date and not options.includes(raw.date):
             tally.unwanted["outside --since and --until"] += 1
             continue
-        text = normalise(without_markup(TERMINAL_CODE.sub("", raw.text)))  # Or a model would learn "[32m".
+        # Terminal codes go first, or `normalise` would take the escape and leave "[32m".
+        text = normalise(without_markup(TERMINAL_CODE.sub("", raw.text)))
         if is_excluded and is_excluded(text):
             tally.unwanted[_EXCLUDED] += 1
             continue

@@ -5,7 +5,7 @@ import re
 import regex
 
 # A link that says it is one, by a scheme, "www." or one of X's own hosts. Whether a bare name such as
-# "end.it" is a link is each service's own rule, and the bot has those.
+# "end.it" is a link is for `secrets.addresses`, and for each service's own rule in the bot.
 # Closing punctuation after a link belongs to the sentence. So does a bracket that the link did not open.
 LINK = re.compile(
     r"(?:https?://|(?<![a-z])(?:[a-z]++(?<!http)(?<!https)://(?=\w)|www\.(?=\w)|magnet:\?"

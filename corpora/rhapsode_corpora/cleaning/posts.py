@@ -1,4 +1,4 @@
-"""Cleans a post's normalised text."""
+"""Takes links, mentions and secrets out of normalised text, and from a post its quotations too."""
 
 import re
 

@@ -19,7 +19,8 @@ _ENDING = regex.compile(r"(?<=...)(?:ovi|[eo]m|[aeiouy]{1,2}|s|[ое][ми]|[а�
 _OPENS_A_CLAUSE = regex.compile(r" \p{Ll}|\w")
 # Parts of a contact's name that name nobody, and names that in small letters are everyday English words.
 _FUNCTION_WORDS = "the and of from at in on to my me you it is not no new old mr mrs ms dr de la van von"
-_NO_NAMES = frozenset(_FUNCTION_WORDS.split())
+_PLACEHOLDERS = "unknown deleted account facebook instagram user"
+_NO_NAMES = frozenset(f"{_FUNCTION_WORDS} {_PLACEHOLDERS}".split())
 _EVERYDAY_WORDS = "will may can do so an he man love work home house hope bill mark day long good"
 _ALSO_WORDS = frozenset(_EVERYDAY_WORDS.split())
 

@@ -1,6 +1,8 @@
 """Bytes to text."""
 
+import io
 import re
+from collections.abc import Callable
 
 from rhapsode_corpora.documents import Unreadable
 
@@ -26,3 +28,9 @@ def encoding_of(data: bytes, name: str = "The input") -> str:
 
 def decode(data: bytes, name: str = "The input") -> str:
     return data.decode(encoding_of(data, name), errors="replace")
+
+
+def text_streams(data: bytes, name: str, newline: str | None = None) -> Callable[[], io.TextIOWrapper]:
+    """Each call reads from the start, without holding all the text at once."""
+    encoding = encoding_of(data, name)
+    return lambda: io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace", newline=newline)

@@ -137,10 +137,11 @@ class Reader:
 
     def _plain(self, file: File, text: str) -> Iterator[Document]:
         privacy.check_plain_text(file, text)
-        if start := _GUTENBERG.search(text, 0, _GUTENBERG_HEADER_CHARS):
-            from rhapsode_corpora.readers.gutenberg.book import read_book
+        if _GUTENBERG.search(text, 0, _GUTENBERG_HEADER_CHARS):
+            from rhapsode_corpora.readers.gutenberg.book import read_books
 
-            yield from read_book(text, start.end(), self.options.kind, self.tally)
+            starts = [marker.end() for marker in _GUTENBERG.finditer(text)]
+            yield from read_books(text, starts, self.options.kind, self.tally)
         elif DELIMITER.search(text):
             texts = [part for part in DELIMITER.split(text) if part.strip()]
             kind = cells.kind_of(texts[:_SAMPLED_DOCUMENTS])

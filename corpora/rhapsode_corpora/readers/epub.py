@@ -11,14 +11,8 @@ from rhapsode_corpora.documents import Document, Tally, Unreadable
 from rhapsode_corpora.files.file import File, printable
 from rhapsode_corpora.readers.xml_files import parse_xml
 
-_APPARATUS = (
-    "cover",
-    "toc",
-    "title-page",
-    "copyright-page",
-    "index",
-    "colophon",
-)  # as EPUB 2's guide has them
+# As EPUB 2's guide has them.
+_APPARATUS = ("cover", "toc", "title-page", "copyright-page", "index", "colophon")
 _GUTENBERG_HEADER = re.compile(r"\A[\s\S]{0,30000}?\*{3} ?START OF TH\w+ PROJECT GUTENBERG[^*]*\*{3}")
 _GUTENBERG_FOOTER = re.compile(
     r"(?:\*{3} ?END OF TH\w+ PROJECT GUTENBERG|End of (?:the )?Project Gutenberg)[\s\S]*"

@@ -71,9 +71,8 @@ def _wrapped(file: File, outer: Record) -> list[Any]:
             for key in outer:
                 _check_list(file, key)
             return list(outer.values())
-        if all(
-            number.isdigit() for column in outer.values() for number in column
-        ):  # As pandas writes a table.
+        # As pandas writes a table.
+        if all(number.isdigit() for column in outer.values() for number in column):
             numbers = dict.fromkeys(number for column in outer.values() for number in column)
             return [{name: column.get(number) for name, column in outer.items()} for number in numbers]
     lists = {key: value for key, value in outer.items() if isinstance(value, list) and value}
@@ -81,7 +80,7 @@ def _wrapped(file: File, outer: Record) -> list[Any]:
         _check_list(file, key)
     if len(outer) == len(lists) == 1:
         return lists.popitem()[1]
-    if {"text", "content"} & outer.keys():
+    if {"text", "content"} & outer.keys() and not columns.has_text(lists):
         return []
     tables = [rows for rows in lists.values() if isinstance(rows[0], dict)]
     with_text = [rows for rows in tables if columns.has_text(rows[0])] or tables

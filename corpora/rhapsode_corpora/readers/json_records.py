@@ -1,6 +1,5 @@
 """Parses JSON one record at a time. Parsed whole, a large archive would take ten times its size in memory."""
 
-import io
 import json
 import re
 from collections.abc import Collection, Iterator
@@ -9,7 +8,7 @@ from typing import Any
 from rhapsode.errors import CorpusError
 from rhapsode_corpora.documents import Tally, Unreadable
 from rhapsode_corpora.files import limits
-from rhapsode_corpora.files.decoding import encoding_of
+from rhapsode_corpora.files.decoding import text_streams
 from rhapsode_corpora.files.file import File
 
 Record = dict[str, Any]
@@ -75,8 +74,7 @@ class _TrailingDataError(ValueError):
 
 class _Parser:
     def __init__(self, file: File, paths: Collection[str]) -> None:
-        data = file.read()
-        self._stream = io.TextIOWrapper(io.BytesIO(data), encoding_of(data, str(file)), errors="replace")
+        self._stream = text_streams(file.read(), str(file))()
         self._buffer = self._stream.read(_CHUNK_CHARS)
         self._position = script.end() if (script := _SCRIPT.match(self._buffer)) else 0
         self._lines_dropped = 0

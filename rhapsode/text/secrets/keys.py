@@ -131,9 +131,7 @@ GROUPS = [
             Rule(Kind.PASSWORD, rf"(?i)\b(?:pass|login){_HOLDS}(?:\S{{1,64}} ?/ ?)?(?P<secret>{_MIXED})"),
         ],
         words=(
-            "passw", "passphrase", "passcode", "pass word", "pass phrase", "pass code",
-            "pass:", "pass=", "pass is", "login:", "pw", "heslo", "contraseña", "mot de passe",
-            "wachtwoord", "seed phrase", "recovery phrase",
+            "pass", "login", "pw", "heslo", "contraseña", "wachtwoord", "seed phrase", "recovery phrase",
         ),
         lines=2,
     ),

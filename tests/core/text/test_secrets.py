@@ -45,6 +45,8 @@ CASES = {
         "My password is «the blue horse»",
         "User wren, password «swordfish».",
         "The pass is «hunter22»",
+        "pass = «hunter22»",
+        "my login is bob / «hunter22»",
         "pw: «swordfish»",
         "Heslo je «mečoun»",
         "My PIN is «4821», and so on.",

@@ -100,6 +100,9 @@ EXPORTS = {stamp: {"in": log(stamp)} for stamp in STAMPS} | {
         "in/profile/notes.json": json.dumps([{"text": "OTHER"}]),
     },
     "encrypted messenger": {"in": messenger(str, "senderName", "text")},
+    "log table": {
+        "in/log.csv": "timestamp,user,message\n" + "".join(f'1,{name},"{words}"\n' for name, words in TURNS)
+    },
     "table": {"in": "sender,text\n" + "".join(f'{name},"{words}"\n' for name, words in TURNS)},
 }
 
@@ -207,3 +210,24 @@ def test_of_discords_package_only_messages_in_servers_are_learnt(text, is_old):
 
 def test_a_chat_that_was_pasted_into_a_text_is_not_learnt_as_prose(text):
     assert "raw archive data" in text({"in": "Our chat:\n" + json.dumps(telegram())}).refusal()
+
+
+def test_telegrams_page_of_saved_messages_is_not_learnt(text):
+    title = '<div class="page_header"><div class="text bold">Saved Messages</div></div>'
+    pages = {"in/a.html": telegram_page().replace("Kůň", "OTHER") + title, "in/b.html": telegram_page()}
+    assert learnt(text(pages, "--speaker", "Wren")) == OWN
+
+
+def test_a_chat_in_a_folder_of_messages_does_not_hide_the_writing_beside_it(text):
+    files = {"in/messages/message_1.json": messenger(str), "in/essays/rain.txt": "A wet day."}
+    assert "A wet day." in learnt(text(files, "--speaker", "Wren"))
+
+
+def test_with_a_speaker_a_source_that_is_mostly_unread_still_warns(text):
+    ran = text({"in/a.txt": ANDROID, "in/essay.txt": "{\\rtf1 " + "A wet day. " * 500}, "--speaker", "Wren")
+    assert "most of in was left out" in ran.err
+
+
+def test_a_deleted_account_is_nobodys_name(text):
+    turns = [("Wren", "I deleted my account."), ("Deleted Account", "OTHER")] * 2
+    assert learnt(text({"in": log(STAMPS[0], turns)}, "--speaker", "Wren")) == ["I deleted my account."]

@@ -102,3 +102,9 @@ def test_a_short_paragraph_that_wraps_before_a_capital_is_unwrapped(tmp_path):
     short += "Perhaps it will rain before the evening is out."
     (novel,) = documents(tmp_path, "\n\n".join([*[PROSE] * 4, short]))
     assert novel.text.endswith(short.replace("\n", " "))
+
+
+def test_books_that_were_joined_in_one_file_are_all_read(tmp_path):
+    joined = read([write(tmp_path, {"all.txt": book(POEMS) + "\r\n" + book(PROSE)})]).documents
+    assert [each.kind for each in joined] == ["verse", "verse", "prose"]
+    assert joined[2].text == (SENTENCE * 3).strip()

@@ -200,3 +200,22 @@ def test_a_date_that_could_be_two_days_stops_only_a_date_filter(text):
     assert learnt(text("a.csv", table, "--since", "2024-02-02")) == ["b"]
     assert len(learnt(text("a.csv", table + "01/02/2024,d\n"))) == 4
     assert "01/02/2024" in text("a.csv", table + "01/02/2024,d\n", "--since", "2024-02-02").refusal()
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", delimited([["", "type", "text"], *([n, "post", each] for n, each in enumerate(SAYINGS))])),
+        ("a.csv", delimited([["text", "deleted_at"], *([each, "NA"] for each in SAYINGS)])),
+        ("a.xlsx", workbook([["text", "is_retweet"], *([each, 0] for each in SAYINGS)])),
+        ("a.json", json.dumps({"content": "About me", "posts": [{"text": each} for each in SAYINGS]})),
+    ],
+    ids=["a cell like a heading", "NA", "a flag of 0", "a wrapper with text"],
+)
+def test_no_label_or_unset_flag_hides_the_text(text, name, content):
+    assert learnt(text(name, content)) == SAYINGS
+
+
+def test_a_large_sheet_that_is_left_out_is_named_with_a_warning(text):
+    ran = text("a.xlsx", workbook([["text"], ["Tea."]], [[saying] for saying in SAYINGS]))
+    assert "Skipped Sheet2" in ran.err and "most of" in ran.err

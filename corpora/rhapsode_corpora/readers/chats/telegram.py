@@ -10,6 +10,7 @@ from rhapsode_corpora.readers import dates, speakers
 from rhapsode_corpora.readers.json_records import listed, nested, values_at
 
 _FORWARDED = "forwarded messages"
+_NOTES = "saved messages and chats with bots"
 _CHATS = ("", "chats/list/*/", "left_chats/list/*/")
 _PATHS = [chat + key for chat in _CHATS for key in ("type", "name", "messages/*")]
 # Notes to oneself and orders to a bot are where people keep passwords and codes.
@@ -31,7 +32,7 @@ def read_json(file: File, options: ReadOptions, tally: Tally) -> Iterator[Docume
         if message.get("type") == "service":
             continue
         if chat["type"] in _NO_CONVERSATIONS:
-            tally.unwanted["saved messages and chats with bots"] += 1
+            tally.unwanted[_NOTES] += 1
         elif "forwarded_from" in message or "via_bot" in message:
             tally.unwanted[_FORWARDED] += 1
         else:
@@ -54,12 +55,15 @@ def _text(text: object) -> str:
 def read_page(file: File, options: ReadOptions, tally: Tally) -> Iterator[Document]:
     from rhapsode.text.markup import parsed, post_text
 
-    name = ""
-    for body in parsed(file.text(), str(file)).css(".message.default > .body"):
+    name, page = "", parsed(file.text(), str(file))
+    is_saved = any(title.text().strip() == "Saved Messages" for title in page.css(".page_header .text"))
+    for body in page.css(".message.default > .body"):
         parts = {kind: part for part in body.iter() for kind in (part.attributes.get("class") or "").split()}
         if "from_name" in parts:  # Otherwise it is joined to the same person's last message.
             name = parts["from_name"].text(deep=False)
-        if "forwarded" in parts:
+        if is_saved:
+            tally.unwanted[_NOTES] += 1
+        elif "forwarded" in parts:
             tally.unwanted[_FORWARDED] += 1
         elif "text" in parts:
             for quoted in parts["text"].css("blockquote, pre"):

@@ -15,8 +15,18 @@ _OPENING_BLOCKS = 8  # where the credits are
 _VERSE_SHARE = 0.2  # of the text. Editions of poets are often half notes; a novel's songs are a few percent.
 
 
-def read_book(text: str, start: int, kind: Kind | None, tally: Tally) -> Iterator[Document]:
-    """`start` lies in the marker that ends the header."""
+def read_books(text: str, starts: list[int], kind: Kind | None, tally: Tally) -> Iterator[Document]:
+    """Books may be joined in one file. `starts` lie in the markers that end their headers."""
+    first = 0
+    for start in starts:
+        if start > first:  # An old book has two such markers.
+            end = _END.search(text, start)
+            last = end.end() if end else len(text)
+            yield from _read_book(text[first:last], start - first, kind, tally)
+            first = last
+
+
+def _read_book(text: str, start: int, kind: Kind | None, tally: Tally) -> Iterator[Document]:
     header, rest = text[:start], text[start:].replace("\r\n", "\n").replace("\r", "\n")
     title, author = _field(header, "Title"), _field(header, "Author")
     marker = re.match(r"[^\n]*\*[ \t]*\n|[^\n]*\n[^\n]*\*{3}[ \t]*\n|[^\n]*", rest)  # It may be wrapped.

@@ -40,11 +40,9 @@ def sender(keys: Collection[str]) -> str:
     if named := first_of(("sender", "sendername", "isfromme", "fromme"), keys):
         return named
     # A table of quotations may have a "from" too, but it has no times.
-    if not first_of(("time", "date", "datetime", "timestamp", "to"), keys):
+    if not first_of(("time", "date", "datetime", "timestamp", "createdat", "sentat", "to"), keys):
         return ""
-    return first_of(
-        ("from", "fromname", *((*AUTHOR, "name", "user") if {"message", "time"} <= set(keys) else ())), keys
-    )
+    return first_of(("from", "fromname", *((*AUTHOR, "name", "user") if "message" in keys else ())), keys)
 
 
 def count_known(cells: Iterable[object]) -> int:

@@ -1,7 +1,6 @@
 """CSV and its relatives, whatever their separator."""
 
 import csv
-import io
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -9,7 +8,7 @@ from itertools import islice
 from rhapsode.errors import CorpusError
 from rhapsode_corpora.documents import Document, Tally
 from rhapsode_corpora.files import limits
-from rhapsode_corpora.files.decoding import encoding_of
+from rhapsode_corpora.files.decoding import text_streams
 from rhapsode_corpora.files.file import File
 from rhapsode_corpora.options import ReadOptions
 from rhapsode_corpora.readers.tables.headers import HEADER_ROWS, header_row
@@ -30,12 +29,8 @@ def records_of(file: File, options: ReadOptions, tally: Tally) -> Iterator[dict[
 
 
 def _rows(file: File, options: ReadOptions, tally: Tally) -> Iterator[list[str]]:
-    data = file.read()
-    encoding = encoding_of(data, str(file))
+    lines = text_streams(file.read(), str(file), newline="")
     csv.field_size_limit(limits.RECORD_CHARS)
-
-    def lines() -> Iterator[str]:
-        return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace", newline="")
 
     def note_damage(line: int, size: int) -> None:
         tally.note_damage(str(file), f"line {line}", "as a row with an unmatched quotation mark", size)
@@ -43,7 +38,7 @@ def _rows(file: File, options: ReadOptions, tally: Tally) -> Iterator[list[str]]
     try:
         separator, width = _layout(lines, options)
         if separator == _NO_SEPARATOR or separator == "\t":
-            yield from _loose_rows(lines, separator)
+            yield from _loose_rows(lines, separator, note_damage)
         else:
             yield from _sound_rows(lines(), separator, width, note_damage)
     except csv.Error:
@@ -74,15 +69,19 @@ def _parts_cells(rows: list[list[str]], separator: str) -> bool:
     return 3 * count >= 2 * len(rows) and not is_punctuation
 
 
-def _loose_rows(lines: Callable[[], Iterator[str]], separator: str) -> Iterator[list[str]]:
+def _loose_rows(
+    lines: Callable[[], Iterator[str]], separator: str, note_damage: Callable[[int, int], None]
+) -> Iterator[list[str]]:
     """With tabs or with one column, a cell's quotation marks are often left as they are."""
     try:
         deque(csv.reader(lines(), delimiter=separator, strict=True, skipinitialspace=True), maxlen=0)
     except csv.Error:
-        damaged: list[int] = []
-        rows = list(_sound_rows(lines(), separator, 0, lambda line, _: damaged.append(line)))
+        damaged: dict[int, int] = {}  # Sizes, by line.
+        rows = list(_sound_rows(lines(), separator, 0, damaged.__setitem__))
         # Quoted cells that span lines show that the table is quoted after all, and only damaged.
         if sum("\n" in cell for row in rows for cell in row) > len(damaged):
+            for line, size in damaged.items():
+                note_damage(line, size)
             return iter(rows)
         return csv.reader(lines(), delimiter=separator, quotechar=None)
     return csv.reader(lines(), delimiter=separator, skipinitialspace=True)

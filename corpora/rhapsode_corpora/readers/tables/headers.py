@@ -22,9 +22,12 @@ def header_row(rows: Sequence[Sequence[object]], options: ReadOptions) -> tuple[
     """
 
     def score(row: Sequence[object]) -> tuple[int, int]:
+        filled = sum(bool(as_text(cell).strip()) for cell in row)
+        if row and _NUMBER_OR_DATE.fullmatch(as_text(row[0])) and not options.column:
+            return 0, filled  # A row of data, though a cell may say "post" or "quote".
         column = options.column or ""
         named = not column.isdigit() and bool(column) and columns.key(column) in map(columns.key, row)
-        return columns.count_known(row) + 2 * named, sum(bool(as_text(cell).strip()) for cell in row)
+        return columns.count_known(row) + 2 * named, filled
 
     if not rows:
         return (0, 0), 0
@@ -49,6 +52,7 @@ def made_header(rows: Sequence[Sequence[object]], options: ReadOptions) -> tuple
     sizes = [fmean(len(cell) if _is_sentence(cell) else 0 for cell in column) for column in table]
     longest = sizes.index(max(sizes))
     is_plain = sizes[longest] >= max(_SENTENCE_CHARS, 2 * (sum(sizes) - sizes[longest]))
+    # pandas numbers its columns from 0.
     is_numbered = [cell for cell in first if cell] == [str(place) for place in range(sum(map(bool, first)))]
     is_data = (
         any(_is_sentence(cell) or _NUMBER_OR_DATE.fullmatch(cell) for cell in first) or " " in first[longest]
@@ -61,9 +65,7 @@ def made_header(rows: Sequence[Sequence[object]], options: ReadOptions) -> tuple
             header[place] = "visibility"
     if is_plain and not options.column:
         header[longest] = "text"
-    has_header = is_numbered or (
-        not is_data and first[0][-1:].isalnum()
-    )  # pandas numbers its columns from 0.
+    has_header = is_numbered or (not is_data and first[0][-1:].isalnum())
     return header, start + has_header
 
 

@@ -98,7 +98,7 @@ def _is_filled(row: Sequence[object]) -> bool:
 
 @dataclass(frozen=True)
 class _ColumnRoles:
-    """Which column holds what. Each field is a key, or empty when the table has no such column."""
+    """Which column holds what. A column is given by its key, which is empty if the table has none such."""
 
     name: str
     text: str

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 from rhapsode.errors import CorpusError
 from rhapsode_corpora.documents import Document, Tally, Unreadable
@@ -22,16 +23,21 @@ def read_workbook(file: File, options: ReadOptions, tally: Tally) -> Iterator[Do
     if file.head.startswith(b"PK"):
         _check_workbook_size(file)
 
+    def rows(name: str) -> list[list[Any]]:
+        return workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
+
     def sheet(name: str, *, needs_header: bool = False) -> Iterator[Document]:
-        rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
-        return read_rows(str(file), iter(rows), options, tally, needs_header=needs_header)
+        return read_rows(str(file), iter(rows(name)), options, tally, needs_header=needs_header)
+
+    def size(name: str) -> int:
+        return sum(len(cell) for row in rows(name) for cell in row if isinstance(cell, str))
 
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
         try:
-            yield from read_sheets(file, workbook.sheet_names, partial(sheet, needs_header=True), tally)
+            yield from read_sheets(file, workbook.sheet_names, partial(sheet, needs_header=True), tally, size)
         except Unreadable:  # Beside a sheet that has a header, one with none is likelier to hold notes.
-            yield from read_sheets(file, workbook.sheet_names, sheet, tally)
+            yield from read_sheets(file, workbook.sheet_names, sheet, tally, size)
     except CalamineError as error:
         fault = f"is a damaged or locked workbook ({printable(str(error))})"
         raise CorpusError(f"{file} {fault}. Save it again, without a password.") from None
