@@ -1,7 +1,7 @@
 """Tells when a mention speaks of grief, illness or distress, which no generated line can safely answer.
 
 A false alarm costs an answer, and a miss may hurt someone, so either its words or its meaning is enough.
-The lists were drawn up by a language model. A final * stands for any ending.
+In the lists, which are model-written, a final * stands for any ending.
 """
 
 import re

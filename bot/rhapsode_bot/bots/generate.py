@@ -87,7 +87,6 @@ def _write(
     first, second = bot.schedule.upcoming(None, moment(ledger.clock.now()), 2)
     gap = second.timestamp() - first.timestamp()
     order = Order(
-        PostSettings.of(bot, ledger.path.parent),
         limits,
         bot.sampling,
         prompts,
@@ -95,11 +94,12 @@ def _write(
         seconds=min(SECONDS, _SHARE_OF_GAP * gap, _SECONDS_FOR_ALL / bots),
         recent=posts.recent_texts(ledger, posts.owner_of(bot.name)),
     )
+    settings = PostSettings.of(bot, ledger.path.parent)
     with _SAMPLING:
         if writes_in_child(model):
             harm.try_to_prepare()  # Here, because the child has a time limit and writes no log.
-            return write_in_child(bot.model, order, is_repeat)
-        return write(model, order, is_repeat)
+            return write_in_child(bot.model, order, settings, is_repeat)
+        return write(model, order, settings.guards(is_repeat=is_repeat))
 
 
 def writes_in_child(model: Model) -> bool:

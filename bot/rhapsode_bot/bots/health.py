@@ -212,6 +212,7 @@ def what_to_do(entry: Entry, delivery: Delivery) -> str | None:
         return (
             f"Post {entry.id} is not deleted from {delivery.service} yet{why}."
             f" A daemon keeps trying, or run `rhapsode queue retract {entry.id}` again."
+            f" To give up, run `rhapsode queue resolve {entry.id} skip`."
         )
     if delivery.state == "held" and entry.stage == "retracted":
         return (

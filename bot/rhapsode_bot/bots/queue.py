@@ -257,7 +257,7 @@ class PostQueue:
         """Settle a held or refused delivery: it is there, or should be sent again, or is given up."""
         with self.ledger.transaction():
             entry = self._as_seen(post, seen)
-            delivery = _unsettled(entry, service)
+            delivery = _unsettled(entry, service, verdict)
             if verdict == "resend" and entry.stage == "retracted":
                 raise UsageError(f"Post {post} is retracted, so it is not sent again. Choose skip.")
             if verdict == "sent":
@@ -266,7 +266,7 @@ class PostQueue:
                 deliveries.send_again(self.ledger, post, delivery.id)
                 self._leave_time(post, self.config.bots.get(entry.bot or ""), undoable)
             else:
-                deliveries.close(self.ledger, delivery.id, "skipped", "given up by the owner")
+                deliveries.give_up(self.ledger, delivery.id)
         return self.get(post)
 
     def more(self, bot: str | None = None, count: int = 3) -> list[Entry]:
@@ -407,11 +407,11 @@ def _require_withdrawable(entry: Entry, verb: str) -> None:
     raise UsageError(f"Post {entry.id} cannot be {verb}: it is not waiting. See `rhapsode queue list`.")
 
 
-def _unsettled(entry: Entry, service: str | None) -> Delivery:
+def _unsettled(entry: Entry, service: str | None, verdict: Resolution) -> Delivery:
+    # A deletion can be given up too, as when the account is closed.
+    open_states = ("held", "refused", "retracting") if verdict == "skip" else ("held", "refused")
     found = [
-        each
-        for each in entry.deliveries
-        if each.state in ("held", "refused") and service in (None, each.service)
+        each for each in entry.deliveries if each.state in open_states and service in (None, each.service)
     ]
     if not found:
         states = ", ".join(f"{each.state} on {each.service}" for each in entry.deliveries) or entry.stage

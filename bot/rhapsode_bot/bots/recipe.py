@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 from rhapsode.sampling.options import SamplingOptions
 from rhapsode_bot.clock import moment
@@ -10,6 +11,7 @@ from rhapsode_bot.delivery.post_settings import PostSettings
 from rhapsode_bot.guards import Guards
 from rhapsode_bot.ledger import Ledger, posts, slots
 from rhapsode_bot.lengths import Limit
+from rhapsode_bot.services import usual_limits
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,11 @@ class Recipe:
     prompts: list[str]  # What each of the next posts opens with; empty strings for a bot that has none.
     recent: list[str]  # Posts that the next should not sound like.
     framed: Callable[[str], str]  # Adds the prefix and suffix.
+
+    @classmethod
+    def plain(cls, count: int = 1) -> Self:
+        """With no bot to go by, a post has to fit every service."""
+        return cls(usual_limits(), Guards(), SamplingOptions(), [""] * count, [], str)
 
 
 def recipe_of(ledger: Ledger, bot: BotConfig, limits: list[Limit], count: int) -> Recipe:

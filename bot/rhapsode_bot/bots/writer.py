@@ -23,6 +23,7 @@ from rhapsode.model import Model
 from rhapsode.sampling.options import SamplingOptions
 from rhapsode_bot.compose import SECONDS, Choice, NothingToPost, choose_posts
 from rhapsode_bot.delivery.post_settings import PostSettings
+from rhapsode_bot.guards import Guards
 from rhapsode_bot.lengths import Limit
 from rhapsode_bot.logs import explain
 from rhapsode_bot.repeats import repeat_key
@@ -34,7 +35,6 @@ _SECONDS_A_POST = 240.0
 
 @dataclass(frozen=True)
 class Order:
-    settings: PostSettings
     limits: list[Limit]
     options: SamplingOptions
     prompts: Mapping[str, int]  # How many posts from each.
@@ -43,13 +43,11 @@ class Order:
     recent: Sequence[str] = ()  # Posts that the new ones should not sound like.
 
 
-def write(model: Model, order: Order, is_repeat: Callable[[str], bool]) -> list[Choice]:
+def write(model: Model, order: Order, guards: Guards) -> list[Choice]:
     """At least one post, or a RhapsodeError that says why there is none."""
     written: dict[str, Choice] = {}
-    failures = []
-    guards = order.settings.guards(
-        model.fingerprints, lambda text: repeat_key(text) in written or is_repeat(text)
-    )
+    failures: list[RhapsodeError] = []
+    guards = guards.with_repeats(lambda text: repeat_key(text) in written)
     for prompt, count in order.prompts.items():
         try:
             choices = choose_posts(
@@ -64,18 +62,19 @@ def write(model: Model, order: Order, is_repeat: Callable[[str], bool]) -> list[
                 recent=[*order.recent, *(each.text for each in written.values())],
             )
         except NothingToPost as error:
-            failures.append(
-                f'With the prompt "{prompt}": {error}' if prompt and order.keep_prompt else str(error)
-            )
+            is_named = prompt and order.keep_prompt
+            failures.append(RhapsodeError(f'With the prompt "{prompt}": {error}') if is_named else error)
         else:
             written |= {repeat_key(choice.text): choice for choice in choices}
     if not written:
-        raise RhapsodeError(failures[0])
+        raise failures[0]
     return list(written.values())
 
 
-def write_in_child(path: Path, order: Order, is_repeat: Callable[[str], bool]) -> list[Choice]:
-    """As `write`, with the model at `path`."""
+def write_in_child(
+    path: Path, order: Order, settings: PostSettings, is_repeat: Callable[[str], bool]
+) -> list[Choice]:
+    """As `write`, with the model at `path` and the guards of these settings."""
     seconds = _SECONDS_A_POST * sum(order.prompts.values())
     # In a session of its own, the child does not get the terminal's signals. Its errors may hold anything.
     child = subprocess.Popen(
@@ -91,7 +90,7 @@ def write_in_child(path: Path, order: Order, is_repeat: Callable[[str], bool]) -
     timer.daemon = True
     timer.start()
     try:
-        _send(child.stdin, (path, order))
+        _send(child.stdin, (path, order, settings))
         while isinstance(message := pickle.load(child.stdout), str):
             _send(child.stdin, is_repeat(message))
     except (EOFError, BrokenPipeError, pickle.UnpicklingError):
@@ -132,9 +131,12 @@ def serve() -> None:
         return bool(from_parent.get())
 
     threading.Thread(target=listen, daemon=True).start()
-    path, order = from_parent.get()
+    path, order, settings = from_parent.get()
     try:
-        _send(to_parent, write(rhapsode.load(path), order, is_repeat))
+        model = rhapsode.load(path)
+        if model.training.running:
+            raise RhapsodeError(f"{path} is still being trained. Wait, or finish it with --resume.")
+        _send(to_parent, write(model, order, settings.guards(is_repeat=is_repeat)))
     except Exception as error:
         _send(to_parent, RhapsodeError(explain(error)))
     os._exit(0)  # Python would abort at exit, on the input that `listen` is reading.

@@ -25,7 +25,6 @@ from rhapsode_bot.logs import explain, one_line
 from rhapsode_bot.services.base import LOGIN
 
 _SLOTS = 5
-_ENGLISH = ("the", "and", "you")  # A corpus with none of these gives the classifier nothing to judge.
 _HOURS_A_MONTH = 30 * 24
 _X_READ = 10 * 0.001  # Dollars, for the account's ten latest posts.
 
@@ -115,8 +114,7 @@ def _prove_model(
     bot: BotConfig, settings: PostSettings, limits: list[Limit], prompt: str, report: _Report
 ) -> None:
     model = rhapsode.load(bot.model)
-    if any(map(model.fingerprints.knows_word, _ENGLISH)):
-        _fetch_classifier(report)
+    _fetch_classifier(report)
     text_limits, guards = settings.text_limits(limits), settings.guards()
     (text,) = compose(model, text_limits, guards, prompt=prompt, keep_prompt=True, options=bot.sampling)
     report.line("model", str(bot.model))

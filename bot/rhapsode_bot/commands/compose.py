@@ -12,13 +12,10 @@ import rhapsode
 from rhapsode.commands import SyllablesOption
 from rhapsode.console import say
 from rhapsode.errors import UsageError
-from rhapsode.sampling.options import SamplingOptions
 from rhapsode_bot.bots.recipe import Recipe
 from rhapsode_bot.commands.prune import Nul, Services, limits_for, print_posts
-from rhapsode_bot.compose import MOST_POSTS, SECONDS, Choice, choose_posts
+from rhapsode_bot.compose import SECONDS, check_post_count
 from rhapsode_bot.files.names import CONFIG
-from rhapsode_bot.guards import Guards
-from rhapsode_bot.services import usual_limits
 
 
 def compose(
@@ -72,11 +69,9 @@ def compose(
     config
         The bots' settings, or their folder.
     """
-    if not 1 <= count <= MOST_POSTS:
-        raise UsageError(f"Cannot compose {count} posts. Ask for 1 to {MOST_POSTS:,}.")
+    check_post_count(count)
     given = {"temperature": temperature, "rhyme": rhyme, "syllables": syllables, "seed": seed}
     chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    posts: list[Choice] = []
     with _recipe(config, bot, model, count) as recipe:
         options = replace(recipe.options, **chosen)
         limits = recipe.limits
@@ -85,20 +80,12 @@ def compose(
             limits = [each.reserving(room.suffix, prefix=room.prefix) for each in limits_for(services, limit)]
         if prompt.strip() and (reason := recipe.guards.objection(prompt)):
             raise UsageError(f"No post may open with that --prompt: it {reason}. Give other words.")
-        loaded = rhapsode.load(model)
-        for opening, share in Counter([prompt] * count if prompt else recipe.prompts).items():
-            choices = choose_posts(
-                loaded,
-                limits,
-                recipe.guards,
-                count=share,
-                prompt=opening,
-                keep_prompt=True,
-                options=options,
-                seconds=seconds,
-                recent=recipe.recent,
-            )
-            posts += [choice._replace(text=recipe.framed(choice.text)) for choice in choices]
+        from rhapsode_bot.bots.writer import Order, write  # It brings NumPy, which --help does not need.
+
+        prompts = Counter([prompt] * count if prompt else recipe.prompts)
+        order = Order(limits, options, prompts, keep_prompt=True, seconds=seconds, recent=recipe.recent)
+        written = write(rhapsode.load(model), order, recipe.guards)
+        posts = [choice._replace(text=recipe.framed(choice.text)) for choice in written]
     if json:
         print(jsonlib.dumps([post.as_json() for post in posts], ensure_ascii=False, indent=2))
     else:
@@ -110,7 +97,7 @@ def compose(
 @contextmanager
 def _recipe(config: Path, name: str | None, model: Path, count: int) -> Iterator[Recipe]:
     """The bot's, whose guards need its ledger to stay open. With no bot, the defaults."""
-    plain = Recipe(usual_limits(), Guards(), SamplingOptions(), [""] * count, [], str)
+    plain = Recipe.plain(count)
     if not (name or config != CONFIG or CONFIG.exists()):
         yield plain
         return

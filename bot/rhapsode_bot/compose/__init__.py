@@ -18,9 +18,9 @@ from rhapsode_bot.lengths import Limit
 if TYPE_CHECKING:  # It brings NumPy, which pruning without a model does not need.
     from rhapsode.model import Model
 
-__all__ = ["SECONDS", "Choice", "NothingToPost", "choose_posts", "compose"]
+__all__ = ["SECONDS", "Choice", "NothingToPost", "check_post_count", "choose_posts", "compose"]
 
-MOST_POSTS = 10_000
+_MOST_POSTS = 10_000
 SECONDS = 5.0  # Of one core, for one post.
 _LONGEST = 500  # Characters of a draft, whatever the limits.
 _FEWEST_DRAFTS = 8
@@ -29,6 +29,11 @@ _MOST_ROWS = 4096  # In one search, whose drafts are all in memory at once.
 _MOST_EMPTY_ROUNDS = 3  # Give up after this many in a row with no new post.
 _OVERRUN = 3  # Times the seconds, after which the search makes do with what it has.
 _DEFAULT_OPTIONS = SamplingOptions()
+
+
+def check_post_count(count: int) -> None:
+    if not 1 <= count <= _MOST_POSTS:
+        raise UsageError(f"Cannot compose {count} posts. Ask for 1 to {_MOST_POSTS:,}.")
 
 
 def compose(
@@ -75,8 +80,7 @@ def choose_posts(
     set the length, so `options.length` is not used. One post takes about `seconds` of CPU time, and a
     hundred ten times that. `recent` holds the bot's latest posts, which the new ones should not sound like.
     """
-    if not 1 <= count <= MOST_POSTS:
-        raise UsageError(f"Cannot compose {count} posts. Ask for 1 to {MOST_POSTS:,}.")
+    check_post_count(count)
     check_seconds(seconds)
     prompt = normalise_prompt(prompt)
     start = model.drafter.start(prompt, keep=keep_prompt)

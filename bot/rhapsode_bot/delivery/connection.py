@@ -80,6 +80,7 @@ class Connection:
         """
         if not (blocked := self.blocked_for()) and self.session is None:
             self.connect()
+        self.tried.set()  # Or a stored rate limit has answered for the service.
         return math.inf if self.session else blocked
 
     def connect(self) -> None:

@@ -75,6 +75,7 @@ class Pipe(ExitStack):
             (routes.state(self.ledger, route).found_post or -math.inf) + self._every,
             # By the clock that never jumps, too.
             now + connection.sent_uptime + self._every - self.ledger.clock.uptime(),
+            delivery.ready,
             now,
         )
         if self._bot:

@@ -4,6 +4,7 @@ Deleting twice does no harm, so after a failure or a crash it is simply tried ag
 """
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from rhapsode.errors import RhapsodeError, SetupError
 from rhapsode_bot import services
@@ -37,14 +38,14 @@ def delete(ledger: Ledger, session: Session, retraction: Retraction, timeout: fl
 
 def delete_now(ledger: Ledger, entry: Entry, choices: Iterable[PostSettings]) -> None:
     """One attempt on each service, with the first of `choices` that has the keys of the post's account."""
-    choices = list({settings.credentials: settings for settings in choices}.values())
+    by_keys: dict[Path, PostSettings] = {}
+    for settings in choices:
+        by_keys.setdefault(settings.credentials, settings)
     for delivery in entry.deliveries:
         if delivery.state not in ("retracting", "unknown"):
             continue
         try:
-            session, timeout = _connect(
-                delivery.service, retractions.account_of(ledger, delivery.id), choices
-            )
+            session, timeout = _connect(delivery.service, delivery.account, by_keys.values())
             _settle(ledger, session, entry.id)
         except LedgerError:
             raise
@@ -55,7 +56,7 @@ def delete_now(ledger: Ledger, entry: Entry, choices: Iterable[PostSettings]) ->
             delete(ledger, session, retraction, timeout)
 
 
-def _connect(name: str, account: str, choices: list[PostSettings]) -> tuple[Session, float]:
+def _connect(name: str, account: str | None, choices: Iterable[PostSettings]) -> tuple[Session, float]:
     """Another account's server would say that there is no such post, which would pass for a deletion."""
     errors: list[Exception] = []
     for settings in choices:

@@ -156,8 +156,9 @@ class Sender:
         entry, content = delivery.entry, self.connection.settings.content(delivery.entry)
         if earlier := deliveries.on_account(self.ledger, session.account.id, entry.id):
             return "refused" if entry.chosen else "skipped", f"it repeats post {earlier} on this account"
-        why = self.connection.settings.guards().objection(entry.text) if entry.generated else None
-        why = why or self.connection.settings.excess(content, self.connection.limit)
+        settings = self.connection.settings
+        guards = settings.guards() if entry.generated else settings.own_guards()
+        why = guards.objection(entry.text) or settings.excess(content, self.connection.limit)
         return ("refused", f"it {why}") if why else None
 
     def _send(self, session: Session, attempt: Attempt, pause: float) -> None:

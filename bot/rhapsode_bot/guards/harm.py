@@ -42,9 +42,9 @@ def prepare() -> None:
         hub.fetch(model, name, _REVISIONS[model])
 
 
-def try_to_prepare(clock: Callable[[], float] = time.monotonic) -> None:
+def try_to_prepare() -> None:
     """Fetch the classifier if it is missing, or say that it cannot be had."""
-    with _models(clock):
+    with _models():
         pass
 
 
@@ -62,9 +62,9 @@ def harms(
         return meaning.objections(texts, *paths, profanity=profanity)
 
 
-def reads_as_distress(text: str, clock: Callable[[], float] = time.monotonic) -> bool | None:
+def reads_as_distress(text: str) -> bool | None:
     """None if it cannot be told: the text is not English, or the models are not to be had."""
-    with _models(clock) as paths:
+    with _models() as paths:
         if not paths:
             return None
         from rhapsode_bot.guards import meaning
@@ -74,7 +74,7 @@ def reads_as_distress(text: str, clock: Callable[[], float] = time.monotonic) ->
 
 
 @contextmanager
-def _models(clock: Callable[[], float]) -> Iterator[list[Path]]:
+def _models(clock: Callable[[], float] = time.monotonic) -> Iterator[list[Path]]:
     """Their files, or none. `meaning` is imported only with them: the cheap guards do without NumPy."""
     with _ONE_AT_A_TIME:
         paths = _cached() or _fetched(clock)

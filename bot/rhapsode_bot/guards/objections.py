@@ -55,6 +55,12 @@ class Guards:
         guards.fingerprints = fingerprints
         return guards
 
+    def with_repeats(self, is_repeat: Callable[[str], bool]) -> Self:
+        """The same guards, which also refuse these repeats."""
+        guards, known = copy(self), self._is_repeat
+        guards._is_repeat = lambda text: is_repeat(text) or bool(known and known(text))
+        return guards
+
     def objection(self, text: str) -> str | None:
         """Why the text must not be posted, in words that follow "it"; None if it may be."""
         if not (normalised := normalise(text).strip()):

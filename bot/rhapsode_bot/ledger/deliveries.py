@@ -14,6 +14,7 @@ from rhapsode_bot.ledger.posts import Entry, State
 from rhapsode_bot.ledger.routes import Route
 from rhapsode_bot.services.base import OwnPost, Post, Receipt
 
+GIVEN_UP = "given up by the owner"
 _ORDER = "ORDER BY chosen DESC, from_slot, d.id"
 
 
@@ -175,8 +176,12 @@ def last_sent_time(ledger: Ledger, route: Route) -> float | None:
     return time
 
 
+def give_up(ledger: Ledger, delivery: int) -> None:
+    close(ledger, delivery, "skipped", GIVEN_UP)
+
+
 def close(ledger: Ledger, delivery: int, state: State, why: str) -> None:
-    """Give a delivery up: held, refused or skipped."""
+    """End a delivery: held, refused, skipped or retracted."""
     ledger.change("UPDATE deliveries SET state = ?, detail = ? WHERE id = ?", state, why, delivery)
 
 

@@ -205,10 +205,11 @@ def rewrite(ledger: Ledger, post: int, text: str) -> None:
 
 
 def withdraw(ledger: Ledger, post: int, stage: Stage, why: str) -> None:
-    """Move a post to a stage from which nothing is sent."""
+    """Move a post to a stage from which nothing is sent. A retracted one stays so."""
     with ledger.transaction():
         ledger.change(
-            "UPDATE posts SET stage = ?, withdrawn = ? WHERE id = ?", stage, ledger.clock.now(), post
+            "UPDATE posts SET stage = ?, withdrawn = ? WHERE id = ? AND stage != 'retracted'",
+            *(stage, ledger.clock.now(), post),
         )
         ledger.change(
             "UPDATE deliveries SET state = 'skipped', detail = ?1 WHERE post = ?2"

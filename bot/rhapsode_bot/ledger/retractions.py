@@ -56,7 +56,3 @@ def postpone(ledger: Ledger, delivery: int, why: str, wait: float) -> None:
         " WHERE id = ? AND state = 'retracting'",
         *(why, ledger.clock.now() + wait, delivery),
     )
-
-
-def account_of(ledger: Ledger, delivery: int) -> str:
-    return ledger.value("SELECT account FROM deliveries WHERE id = ?", delivery) or ""

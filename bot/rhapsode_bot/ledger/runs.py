@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rhapsode_bot.ledger import posts
 from rhapsode_bot.ledger.database import Ledger
+from rhapsode_bot.ledger.deliveries import GIVEN_UP
 from rhapsode_bot.ledger.routes import Route
 
 RESUME = "`twitter.py --resume` (with make: `make tweet RESUME=1`)"
@@ -69,7 +70,9 @@ def bring_back(ledger: Ledger) -> None:
     with ledger.transaction():
         ledger.change(
             "UPDATE deliveries SET state = 'pending', detail = ''"
-            " WHERE +state = 'skipped' AND post IN (SELECT id FROM posts WHERE stage = 'aside')"
+            " WHERE +state = 'skipped' AND detail != ?"
+            " AND post IN (SELECT id FROM posts WHERE stage = 'aside')",
+            GIVEN_UP,
         )
         ledger.change("UPDATE posts SET stage = 'queued' WHERE stage = 'aside'")
 

@@ -87,15 +87,15 @@ def latest(ledger: Ledger, owner: str) -> Slot | None:
 
 
 def begin(ledger: Ledger, owner: str, spacing: float, now: float, trouble: str = "") -> list[tuple[int, str]]:
-    """Open a slot. Generated posts that are still unsent are skipped: returns their ids and services."""
+    """Open a slot. Unsent posts that nobody chose or edits are skipped: returns their ids and services."""
     with ledger.transaction():
         skipped = ledger.change(
             "UPDATE deliveries INDEXED BY deliveries_by_state SET state = 'skipped',"
             " detail = 'not sent before the next slot came' WHERE state = 'pending' AND owner = ?"
-            " AND NOT spared AND (SELECT NOT chosen AND (reply IS NULL OR created < ?) FROM posts"
-            " WHERE id = post) RETURNING post, service",
-            owner,
-            now - _REPLY_LIFE,
+            " AND NOT spared AND (SELECT NOT chosen"
+            " AND iif(reply IS NULL, generated AND not_before <= ?, created < ?) FROM posts WHERE id = post)"
+            " RETURNING post, service",
+            *(owner, now, now - _REPLY_LIFE),
         )
         ledger.change(
             "UPDATE deliveries SET spared = 0 WHERE state = 'pending' AND owner = ? AND spared", owner

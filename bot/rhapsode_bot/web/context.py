@@ -65,10 +65,10 @@ class WebContext:
         return name
 
     def recipe(self, bot: str | None) -> Recipe:
-        """What a post has to meet. With no bot to go by, it has to fit every service."""
+        """What a post has to meet."""
         if self.queue and self.bots:
             return self.queue.recipe(self.bot_named(bot))
-        return Recipe(usual_limits(), Guards(), SamplingOptions(), [""], [], str)
+        return Recipe.plain()
 
     def warm_up(self) -> None:
         """Refuse a bad model on the command line, and load all that the first answer would wait for."""

@@ -22,11 +22,11 @@ from rhapsode.verse.lexicon import can_rhyme
 from rhapsode_bot.bots.recipe import Recipe, next_prompts
 from rhapsode_bot.compose.preview import Preview, make_preview
 from rhapsode_bot.config import BotConfig
+from rhapsode_bot.config.prompts import LONGEST_PROMPT
 from rhapsode_bot.services import usual_limits
 from rhapsode_bot.web.context import LoadedModels, current_context, current_queue
 from rhapsode_bot.web.filters import without_flags
 
-LONGEST_PROMPT = 1000  # Characters.
 STREAM = "application/x-ndjson"
 # The ranges of the form's number fields. Only the length has a tighter one here, since a person is waiting.
 _BOUNDS = {"temperature": (0, HIGHEST_TEMPERATURE), "length": (1, 2000)}

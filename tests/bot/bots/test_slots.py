@@ -208,3 +208,19 @@ def test_a_model_with_another_ending_is_reloaded_too(stage, mastodon):
     (stage.folder / "m.hdf5").write_text("A line from the new model.")
     stage.run(HOUR)
     assert mastodon.texts[1] == "A line from the new model."
+
+
+def test_a_generated_post_that_the_owner_edited_does_not_expire(stage, mastodon):
+    mastodon.down = Fault.UNAVAILABLE
+    stage.set_up(mastodon).run(60)
+    stage.queue.edit(1, "My own words.")
+    stage.run(2 * HOUR)
+    mastodon.down = None
+    stage.run(2 * HOUR)
+    assert mastodon.texts[0] == "My own words."
+
+
+def test_a_word_banned_since_the_owner_queued_it_stops_the_post(stage, mastodon):
+    stage.set_up(mastodon).queue.add("A notice of turnips.")
+    stage.set_up(mastodon, banned_words=["turnips"]).run(60)
+    assert stage.states()[0] == "refused" and "A notice of turnips." not in mastodon.texts

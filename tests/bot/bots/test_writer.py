@@ -16,7 +16,8 @@ from rhapsode_bot.bots import generate, writer
 from rhapsode_bot.delivery.post_settings import PostSettings
 from rhapsode_bot.services import usual_limits
 
-ORDER = writer.Order(PostSettings(Path()), usual_limits(), SamplingOptions(), {"": 1}, keep_prompt=False)
+ORDER = writer.Order(usual_limits(), SamplingOptions(), {"": 1}, keep_prompt=False, seconds=0.1)
+SETTINGS = PostSettings(Path())
 # A parent that stops answering at the child's first question.
 STUCK_PARENT = """
 import pickle, sys, time
@@ -47,17 +48,17 @@ def test_a_slot_is_written_by_a_child_that_asks_the_parent_about_repeats(
 
 def test_the_childs_refusal_is_the_parents(tmp_path):
     with pytest.raises(RhapsodeError, match="There is no model at"):
-        writer.write_in_child(tmp_path / "gone.h5", ORDER, lambda _: False)
+        writer.write_in_child(tmp_path / "gone.h5", ORDER, SETTINGS, lambda _: False)
 
 
 def test_a_child_that_runs_past_its_time_is_ended(model_path, monkeypatch):
     monkeypatch.setattr(writer, "_SECONDS_A_POST", 0.01)
     with pytest.raises(RhapsodeError, match="ran past"):
-        writer.write_in_child(model_path, ORDER, lambda _: False)
+        writer.write_in_child(model_path, ORDER, SETTINGS, lambda _: False)
 
 
 def test_the_child_dies_with_a_parent_that_is_killed(tmp_path, model_path):
-    (tmp_path / "order").write_bytes(pickle.dumps((model_path, ORDER)))
+    (tmp_path / "order").write_bytes(pickle.dumps((model_path, ORDER, SETTINGS)))
     with Popen([sys.executable, "-c", STUCK_PARENT, tmp_path / "order"]) as parent:
         try:
             wait_for((tmp_path / "order.asked").exists)

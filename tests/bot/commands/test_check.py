@@ -126,13 +126,12 @@ def test_keys_that_cannot_do_what_the_bot_needs_fail(cli, configure, mastodon, x
     assert "keys can only read" in cli("check").refusal()
 
 
-@pytest.mark.parametrize(("corpus", "fetches"), [("And the rain fell.", 1), ("Padal déšť na pole.", 0)])
-def test_the_classifier_is_fetched_for_an_english_bot(cli, configure, monkeypatch, corpus, fetches):
-    fetched = []
+def test_it_fetches_the_classifier(cli, configure, monkeypatch):
+    fetched, corpus = [], "And the rain fell."
     monkeypatch.setattr(harm, "prepare", lambda: fetched.append(True))
     monkeypatch.setattr(rhapsode, "load", lambda _: scripted(lambda _, count: [corpus] * count, corpus))
     configure()
-    assert ("only word lists" in cli("check").out, len(fetched)) == (False, fetches)
+    assert ("only word lists" in cli("check").out, len(fetched)) == (False, 1)
 
 
 def test_with_no_config_it_names_init(cli):

@@ -9,9 +9,10 @@ from itertools import pairwise
 import pytest
 
 from bots import HandClock, process, samples, script_models, wait_for, write_config
+from rhapsode_bot.bots.queue import open_queue
 from rhapsode_bot.clock import Clock
 from rhapsode_bot.ledger import database
-from servers import Fault, write_credentials
+from servers import Answer, Fault, write_credentials
 
 ONE, TWO, THREE = "The potter sold the lamps.", "A stranger came by the river.", "Her brother mended nets."
 NEW = "The weaver sang before dawn."
@@ -316,3 +317,26 @@ def test_the_bots_model_gives_the_copy_rule_unasked(cli, live, tmp_path, model_p
     write_config(tmp_path, model=str(model_path))
     assert "copies the corpus" in cli("post", stdin=samples(verse, ONE)).err
     assert live.texts == [ONE]
+
+
+@pytest.mark.parametrize("wish", ["retract", "give up"])
+def test_resume_revives_nothing_that_the_owner_stopped(cli, tmp_path, mastodon, x, wish):
+    write_credentials(tmp_path, mastodon, x)
+    x.down = Fault.UNAVAILABLE
+    if wish == "give up":
+        mastodon.script(Answer(422, {"error": "Validation failed"}))
+    cli("post", stdin=samples(ONE))
+    mastodon.down = Fault.UNAVAILABLE
+    cli("queue", *(["retract", 1] if wish == "retract" else ["resolve", 1, "skip"]))
+    mastodon.down = x.down = None
+    for arguments in ([], ["--resume"]):
+        cli("post", *arguments, stdin=samples(NEW))
+    assert ONE not in (x if wish == "retract" else mastodon).texts and NEW in x.texts
+
+
+def test_it_sleeps_while_its_next_post_is_being_edited(cli, live, interrupted, tmp_path, clock, minutes):
+    clock.sleep(3600)
+    with open_queue(tmp_path) as queue:
+        queue.begin_edit(2)
+    cli("post", "--resume")
+    assert minutes == [70, 90]

@@ -125,3 +125,11 @@ def test_a_post_of_the_pipe_needs_no_config(cli, tmp_path, bluesky):
 def test_what_was_never_sent_is_rejected_instead(stage, cli, mastodon):
     stage.set_up(mastodon).queue.add("A notice.")
     assert "queue reject 1" in cli("queue", "retract", 1).refusal()
+
+
+def test_a_deletion_that_cannot_succeed_can_be_given_up(stage, cli, mastodon):
+    stage.set_up(mastodon).run()
+    mastodon.down = Fault.UNAVAILABLE
+    assert "queue resolve 1 skip" in cli("queue", "retract", 1).err
+    assert cli("queue", "resolve", 1, "skip").status == 0
+    assert stage.states() == ["skipped"]
