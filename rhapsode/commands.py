@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import cycle, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +11,7 @@ from cyclopts import Parameter
 import rhapsode
 from rhapsode.console import emit, say
 from rhapsode.sampling.form import Syllables, parse_syllables
-from rhapsode.sampling.options import SamplingOptions, check_count, check_seconds
+from rhapsode.sampling.options import SamplingOptions, check_seconds, in_turn
 
 if TYPE_CHECKING:
     from rhapsode.model import Model
@@ -74,9 +73,8 @@ def continuations(
 
     Given `seconds`, they are chosen a post at a time.
     """
-    check_count(count)
+    prompts = in_turn(prompts, count)
     check_seconds(seconds)
-    prompts = list(islice(cycle(prompts or [""]), count))
     shown = [prompt if options.with_seed else "" for prompt in prompts]
     chooses = seconds and options.temperature and not options.form
     if chooses:
@@ -89,7 +87,10 @@ def continuations(
     if unknown := model.unreadable("\n".join(dict.fromkeys(prompts))):
         say(f"The model has never seen {' '.join(unknown[:12])}, and read the prompt as nearly as it could.")
     short = sum(len(text) - len(each) < options.length for each, text in zip(shown, texts, strict=True))
-    if short and not options.form and not (chooses and model.is_pretrained):
+    if chooses and model.is_pretrained:  # Each is one post, however long.
+        if empty := texts.count(""):
+            say(f"{empty} of {count} samples are empty: no whole post fitted. Try a greater --length.")
+    elif short and not options.form:
         say(f"{short} of {count} samples ended early: the model kept copying its corpus. Give it more text.")
     return texts
 

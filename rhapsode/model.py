@@ -3,14 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import cycle, islice
 
 from rhapsode import evaluator
 from rhapsode.errors import UsageError
 from rhapsode.record import Training
 from rhapsode.sampling.form import Syllables
 from rhapsode.sampling.generate import LanguageModel, generate
-from rhapsode.sampling.options import SamplingOptions, check_count
+from rhapsode.sampling.options import SamplingOptions, in_turn
 from rhapsode.sampling.passages import write_passages
 from rhapsode.sampling.posts import Drafter
 from rhapsode.sampling.sample import Sample
@@ -24,8 +23,7 @@ class Model(LanguageModel):
 
     @cached_property
     def drafter(self) -> Drafter:
-        base = self.training.base
-        return Drafter.of(self, base.parameters if base else self.training.parameters)
+        return Drafter.of(self, self.training.size)
 
     def sample(
         self,
@@ -71,8 +69,7 @@ class Model(LanguageModel):
         With `whole_word` no sample lengthens its prompt's last word.
         `on_text` gets a sample's text so far, each time another sentence or line of it has passed the checks.
         """
-        check_count(count)
-        prompts = list(islice(cycle([prompt] if isinstance(prompt, str) else prompt or [""]), count))
+        prompts = in_turn([prompt] if isinstance(prompt, str) else prompt, count)
         if options.form:
             return list(map(Sample, generate_stanzas(self, prompts, options.form, options)))
         return generate(self, prompts, options, scored=scored, whole_word=whole_word, on_text=on_text)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+MOST_HELD_OUT = 30_000  # Characters, unless a preset says otherwise. More would only slow each checkpoint.
+
 
 @dataclass(frozen=True)
 class CorpusFacts:
@@ -55,3 +57,13 @@ class Training:
     @property
     def checkpoint(self) -> Checkpoint:
         return self.history[self.kept]
+
+    @property
+    def size(self) -> int:
+        """The network's parameters. With a base, `parameters` counts only those that were trained."""
+        return self.base.parameters if self.base else self.parameters
+
+    @property
+    def held_out_amount(self) -> tuple[object, object]:
+        """Scores on one corpus are of the same text only if this is the same."""
+        return self.settings.get("held_out"), self.settings.get("most_held_out", MOST_HELD_OUT)

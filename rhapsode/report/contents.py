@@ -78,6 +78,8 @@ def _verdict(models: Mapping[str, Model]) -> str:
     if not others:
         return f"Only {best} learnt this corpus, so there is nothing to compare it with."
     figures = f"{bits[best]:.3f} bits a character against {bits[others[0]]:.3f}"
+    if len({models[name].training.held_out_amount for name in (best, others[0])}) > 1:
+        return f"{best} scores best, though on other held-out text than {others[0]}: {figures}."
     if bits[others[0]] - bits[best] < _LEVEL:
         return f"{best} and {others[0]} predict it about equally well: {figures}."
     return f"{best} predicts it better than {' and '.join(others)}: {figures} for {others[0]}."

@@ -2,11 +2,11 @@
 
 import math
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,7 @@ from rhapsode.text.normalising import BOUNDARY, Cleaning, normalise
 from rhapsode.text.segments import UNSPACED
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _FEWEST_ROWS = 12  # Samples in a batch that has a core to itself.
 _PROMPT_TOKENS = 128  # Only the end of a long prompt is read.
@@ -135,7 +136,6 @@ def generate(
     on_text: Callable[[str], None] | None = None,
 ) -> list[Sample]:
     """One sample for each prompt."""
-    each_of: Any = map if model.network.uses_all_cores else parallel_map
     encoded = {
         prompt: model.encode_prompt(prompt, whole_word=whole_word) for prompt in dict.fromkeys(prompts)
     }
@@ -150,12 +150,17 @@ def generate(
 
     # One prompt has one answer, even where a copy must be drawn again by chance.
     if options.temperature == 0:
-        answers = each_of(lambda prompt: sample_batch([prompt], Rng(0))[0], list(encoded))
+        answers = side_by_side(model.network, lambda prompt: sample_batch([prompt], Rng(0))[0], list(encoded))
         answer_to = dict(zip(encoded, answers, strict=True))
         return [answer_to[prompt] for prompt in prompts]
     rng = Rng(options.seed)
     batches = [(batch, Rng(rng.getrandbits(64))) for batch in in_batches(prompts, model.network)]
-    return list(chain.from_iterable(each_of(lambda batch: sample_batch(*batch), batches)))
+    return list(chain.from_iterable(side_by_side(model.network, lambda batch: sample_batch(*batch), batches)))
+
+
+def side_by_side(network: Network, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterable[Result]:
+    """On every core, unless the network already uses them all."""
+    return map(work, items) if network.uses_all_cores else parallel_map(work, items)
 
 
 def in_batches(items: Sequence[Item], network: Network, rows_each: int = 1) -> list[Sequence[Item]]:

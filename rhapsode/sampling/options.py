@@ -1,7 +1,9 @@
 """How to sample: one value for the commands, the config, the web page and the Python API."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle, islice
 
 from rhapsode.errors import UsageError
 from rhapsode.sampling.form import Form, Syllables
@@ -53,7 +55,13 @@ class SamplingOptions:
         return Form.of(self.rhyme, self.syllables) if self.rhyme or self.syllables else None
 
 
-def check_count(count: int) -> None:
+def in_turn(prompts: Sequence[str], count: int) -> list[str]:
+    """A prompt for each of `count` samples."""
+    _check_count(count)
+    return list(islice(cycle(prompts or [""]), count))
+
+
+def _check_count(count: int) -> None:
     if not 1 <= count <= MOST_SAMPLES:
         raise UsageError(f"The count is {count}. Give one from 1 to {MOST_SAMPLES:,}.")
 

@@ -26,10 +26,10 @@ _MONTH_OR_DAY = (
     r"(?:[a-z]*(?:ary|ber|day)|ch|il|e|y|ust|t)?"
 )
 _WEB_PAGE = re.compile(
-    rf"(?im)^(?:(?:posted|published|updated|on|at|[ap]m|{_MONTH_OR_DAY}|\d+(?:st|nd|rd|th)?)\b[^\w\n]*)+\n"
+    rf"(?im)^ *(?:(?:posted|published|updated|on|at|[ap]m|{_MONTH_OR_DAY}|\d+(?:st|nd|rd|th)?)\b[^\w\n]*)+\n"
     r"|\b(?:read more|click here|continue reading|all rights reserved|leave a (?:comment|reply)|posted by"
-    r"|filed under|share this|(?:photo|image) (?:credit|source))\b|^(?:source|tags|abstract|author):"
-    r"|^(?:import \w|from [\w.]+ import|def \w+\(|class \w+[:(]|#include|#!/|package \w+;)|```|\[\d+\]"
+    r"|filed under|share this|(?:photo|image) (?:credit|source))\b|^ *(?:source|tags|abstract|author):"
+    r"|^ *(?:import \w|from [\w.]+ import|def \w+\(|class \w+[:(]|#include|#!/|package \w+;)|```|\[\d+\]"
 )
 
 
@@ -62,9 +62,15 @@ class PretrainedRules(Rules):
         text = before + fresh
         if self._names_a_stranger(text, len(before)):
             return True
+
+        def matches(pattern: re.Pattern[str] | regex.Pattern[str]) -> bool:
+            """What lies wholly in `before` has passed, or is the owner's prompt."""
+            return any(found.end() > len(before) for found in pattern.finditer(text))
+
+        quotation, credit = matches(_QUOTATION), matches(_CREDIT)
+        is_credited = (quotation and _CREDIT.search(text)) or (credit and _QUOTATION.search(text))
         # In a novel, the quotations are its characters' own.
-        is_credited = _SIGNATURE.search(text) or (_QUOTATION.search(text) and _CREDIT.search(text))
-        return bool((self._has_documents and is_credited) or _WEB_PAGE.search(text.lstrip(" ")))
+        return bool(self._has_documents and (is_credited or matches(_SIGNATURE))) or matches(_WEB_PAGE)
 
     def _names_a_stranger(self, text: str, start: int) -> bool:
         allows = self.fingerprints.has_name

@@ -10,7 +10,7 @@ from bisect import bisect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, chain, groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -18,10 +18,9 @@ from numpy.typing import NDArray
 
 from rhapsode.arrays import Array
 from rhapsode.network.network import log_softmax, prefilled
-from rhapsode.parallel import parallel_map
 from rhapsode.sampling import sampler
 from rhapsode.sampling.constraints import TextConstraint
-from rhapsode.sampling.generate import LanguageModel, in_batches
+from rhapsode.sampling.generate import LanguageModel, in_batches, side_by_side
 from rhapsode.sampling.options import SamplingOptions
 from rhapsode.sampling.rng import Rng
 from rhapsode.sampling.sampler import Action
@@ -86,8 +85,7 @@ def search(
         return _Search(model, options, batch, rng).run()
 
     searches = [(batch, Rng(rng.getrandbits(64))) for batch in batches]
-    each_of: Any = map if model.network.uses_all_cores else parallel_map
-    return list(chain.from_iterable(each_of(lambda each: run(*each), searches)))
+    return list(chain.from_iterable(side_by_side(model.network, lambda each: run(*each), searches)))
 
 
 class _Search:

@@ -91,7 +91,7 @@ class Fingerprints:
         names = set(_hashes(common_names(documents) if with_names else ()))
         ngrams = NgramCounts.of(documents)
         known = _sorted(set(_hashes(vocabulary)))
-        letters = None if with_names else next_letters.keys_of(documents)  # Only a base needs names.
+        letters = None if with_names else next_letters.keys_of(documents)  # A base is not led by letters.
         return cls(
             runs,
             _sorted(lines),

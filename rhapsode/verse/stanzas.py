@@ -59,7 +59,7 @@ class _StanzaSearch:
         )
 
     def _attempt(self, prompt: str, temperature: float) -> list[list[Verse]]:
-        """Stanzas, best first. None if it comes to a line that cannot be written."""
+        """Stanzas, best first. Empty if it comes to a line that cannot be written."""
         tokens = 2 if self._rules([]).counts[0] >= _LONG_LINE else 1
         openings = draw_openings(self.model, self.lexicon, prompt, tokens, self.rng)
         del openings[_OPENINGS if self.lexicon.breaks_lines else 1 :]

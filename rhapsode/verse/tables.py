@@ -11,7 +11,7 @@ _UNKNOWN_SYLLABLES = 2  # The commonest length of a rare word.
 
 
 def sound_tables(encoding: Words) -> dict[str, Ids]:
-    """`sounds` is as `features` describes it; `joined` (tokens, suffixes) gives each word's row in it."""
+    """`sounds` is as in `network.verse_features`; `joined` (tokens, suffixes) gives each word's row in it."""
     rhymes = {"": 0}
 
     def row(word: str, suffix: int) -> list[int]:

@@ -5,6 +5,7 @@ import json
 import random
 import shutil
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,7 +13,7 @@ import numpy as np
 import pytest
 
 import rhapsode
-from rhapsode import hub
+from rhapsode import hub, modelfile
 from rhapsode.__main__ import main, train_rnn
 from rhapsode.sampling.options import SamplingOptions
 from rhapsode_train import bases, resources, run
@@ -153,10 +154,15 @@ def test_other_corpora_and_options_keep_character_models(cli, serve, asked, monk
 
 def test_an_update_keeps_the_kind_of_model(cli, serve, asked, tuned, model_path):
     serve()
-    for old in (tuned, model_path):
+    shutil.copy(tuned, "m.h5")
+    assert "Add --base" in cli("train", "m", "posts.jsonl", "--update").refusal()
+    model = rhapsode.load(tuned)
+    from_hub = replace(model.training.base, name="a/base", revision=COMMIT)
+    modelfile.write(Path("hub.h5"), replace(model, training=replace(model.training, base=from_hub)))
+    for old in ("hub.h5", model_path):
         shutil.copy(old, "m.h5")
         assert cli("train", "m", "posts.jsonl", "--update").status == 0
-    assert (asked[0].base.record.name, asked[1].encoding_name) == ("base", "features")
+    assert (asked[0].base.record.name, asked[1].encoding_name) == ("a/base", "features")
 
 
 def test_a_file_in_the_caches_shared_store_is_checked_by_its_own_hash(tmp_path):

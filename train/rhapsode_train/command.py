@@ -93,6 +93,8 @@ def train(
     if update and destination.replaces and not (base or encoding or preset or start):
         with suppress(ModelError):  # A damaged model has no kind to keep.
             old = modelfile.read(path).training
+            if old.base and not old.base.revision:
+                raise UsageError(f"{path} was made from a base in a folder. Add --base with that folder.")
             if old.base:
                 base = old.base.name
             else:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from rhapsode.record import CorpusFacts
+from rhapsode.record import MOST_HELD_OUT, CorpusFacts
 
 _HELD_OUT_SHARE = 0.05
 
@@ -16,11 +16,12 @@ class Split(NamedTuple):
     held_out: list[str]
 
 
-def split(texts: Sequence[str], facts: CorpusFacts, share: float, most: int = 30_000) -> Split:
+def split(texts: Sequence[str], facts: CorpusFacts, share: float, most: int = MOST_HELD_OUT) -> Split:
     """Hold out text from across the corpus: whole documents if it has them, or else runs of lines."""
     wanted = share * facts.characters or min(_HELD_OUT_SHARE * facts.characters, most)
     if facts.has_documents:
-        return _hold_out(texts, wanted, by_hash=True)
+        # A resumed model of format 1, which has no lengths, must hold out what it did before.
+        return _hold_out(texts, wanted, by_hash=bool(facts.post_lengths))
     size = max(20, min(1000, int(wanted / 8)))
     # To the end of a line if one comes soon, or else of a word, or else anywhere.
     blocks = re.findall(rf"(?s).{{1,{size}}}(?:[^\n]{{0,{size}}}\n+|\S{{0,20}} )?", "\n\n".join(texts))

@@ -161,7 +161,7 @@ def _window(
 def _pretrained_settings(scale: Scale) -> Settings:
     return Settings(
         width=16,
-        layers=128,  # All of them. Adapters on only the upper half were quicker, but learnt less in the time.
+        layers=128,  # All of them: adapters on fewer are quicker, but learn less in the same time.
         context=128,
         batch_size=2,
         learning_rate=0.0008,

@@ -43,6 +43,8 @@ def train(request: Request, corpus: Corpus, destination: Destination) -> bool:
     texts = [text for text in map(request.cleaning.apply, corpus.texts) if text.strip()]
     facts = facts_of(texts, corpus.kind)
     _describe_corpus(request, corpus, facts, destination.resumed)
+    if request.resume and request.start:
+        facts = request.start.corpus
 
     xla.set_flags(is_pretrained=request.base_record is not None)
     from rhapsode_train.nets import HAS_GPU  # Seconds of start-up, so only once the input has passed.
@@ -62,6 +64,8 @@ def train(request: Request, corpus: Corpus, destination: Destination) -> bool:
         optimiser = _resume(destination.resumed, record, trainer) if request.resume else {}
         best = BestCheckpoint(model, optimiser, len(record.history), plan.settings.keep_last)
         loop = Loop(plan, trainer, schedule, best, destination.checkpoints)
+        if not request.resume:  # Or --resume would later take up an abandoned run in place of this one.
+            destination.beside.unlink(missing_ok=True)
         with display() as shown:
             stop = loop.run(plan.batches(rng), shown, keep_optimiser=request.keep_optimiser)
     best = loop.saved
@@ -202,6 +206,8 @@ def _divergence(best: BestCheckpoint, destination: Destination) -> ModelError:
         if destination.path.exists()
         else "Nothing was saved"
     )
+    if destination.beside.exists():
+        left += f", and this run's best is {destination.beside}"
     return ModelError(f"The loss became NaN or ran away. {left}. Try a lower --learning-rate.")
 
 
@@ -211,8 +217,9 @@ def _refuse_if_worse(best: BestCheckpoint, plan: Plan, destination: Destination)
         old = model.score(plan.held_out).bits_per_char
     except ModelError:
         return  # Any model is better than a damaged one.
-    if not (model.has_documents and model.corpus.post_lengths):
-        # It did not hold out by hash, so it may have learnt this text. Its own figure is not flattered.
+    is_by_hash = model.has_documents and model.corpus.post_lengths
+    if not is_by_hash or model.training.held_out_amount != best.model.training.held_out_amount:
+        # It held out other text, so it may have learnt this. Its own figure is not flattered.
         old = max(old, model.training.checkpoint.held_out_bits)
     if best.bits > _CLEARLY_WORSE * old:
         raise ModelError(

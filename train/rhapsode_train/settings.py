@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from rhapsode.errors import UsageError
+from rhapsode.record import MOST_HELD_OUT
 
 Cell = Literal["coupled", "rnn", "gru", "lstm"]
 
@@ -39,7 +40,7 @@ class Settings:
     weight_decay: float = 0.0
     clip_each: float = 0.0  # Clip each gradient to this. With 0 their joint length is clipped to 1.
     evaluations: int = 12  # In a whole run, if they are cheap enough.
-    most_held_out: int = 30_000  # Characters. More would only slow each evaluation.
+    most_held_out: int = MOST_HELD_OUT
     most_epochs: float = 40.0  # Past this there is no more to learn, whatever time is left.
 
 

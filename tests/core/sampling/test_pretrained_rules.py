@@ -75,6 +75,11 @@ def test_a_credit_is_seen_after_its_quotation_but_not_in_the_next_post(model):
     assert not model.rules.objects(quotation + DOCUMENT_BREAK, "So said the wife.")
 
 
+@pytest.mark.parametrize("prompt", ["I should read more", 'So I said "go to bed now"'])
+def test_the_owners_prompt_is_not_held_against_what_follows(model, prompt):
+    assert not model.rules.objects(prompt, " at the office.")
+
+
 @pytest.fixture
 def any_word(model, monkeypatch):
     monkeypatch.setattr(model.rules, "_is_ordinary", lambda _: True)

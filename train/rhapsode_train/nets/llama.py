@@ -1,4 +1,4 @@
-"""A pretrained base in Keras. Its weights are frozen, and its upper blocks learn low-rank adapters (LoRA)."""
+"""A pretrained base in Keras. Its weights are frozen, and its blocks learn low-rank adapters (LoRA)."""
 
 from collections.abc import Mapping
 from functools import cached_property

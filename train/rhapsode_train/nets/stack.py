@@ -39,7 +39,7 @@ _MODULES: dict[str, type[Module]] = {
 
 
 class Stack(keras.Model):  # type: ignore[misc]
-    """The parts one after another, with each row's state carried from one batch to the next."""
+    """The modules one after another, with each row's state carried from one batch to the next."""
 
     def __init__(self, layers: Sequence[Layer], context: BuildContext) -> None:
         super().__init__()
