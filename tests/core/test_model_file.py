@@ -31,6 +31,22 @@ def test_a_format_1_model_opens_whole(cli, model_path, tmp_path):
     assert model.training.checkpoint.steps > 0 and modelfile.read_optimiser(model_path)
 
 
+@pytest.mark.parametrize(("name", "bits"), [("format-2.h5", 1.953), ("format-2-base.h5", 2.659)])
+def test_a_format_2_model_opens_whole(model_path, name, bits):
+    """A character model and a fine-tuned tiny base, each of 300 verses of Genesis as posts."""
+    model = rhapsode.load(model_path.with_name(name))
+    assert model.score(SENTENCE).bits_per_char == pytest.approx(bits, abs=0.02)
+    fingerprints = model.fingerprints
+    assert fingerprints.copied("In the beginning God created the heaven and the earth.")
+    assert not fingerprints.copied(SENTENCE)
+    assert fingerprints.ngrams.run("the", "earth") > 50 and 80 < model.corpus.post_lengths[5] < 140
+    assert model.training.sources == ["genesis.jsonl"]
+    if model.is_pretrained:
+        assert model.training.base.licence == "cc0-1.0" and fingerprints.has_name("noah")
+    else:
+        assert len(model.letters) and len(model.sample(length=50, seed=0)[0]) == 50
+
+
 def test_the_file_does_not_hold_the_corpus(model_path):
     assert b"beginning" not in model_path.read_bytes()
 

@@ -101,8 +101,9 @@ def choose_posts(
     empty_rounds = 0
     while (missing := count - len(selection.chosen)) and empty_rounds < _MOST_EMPTY_ROUNDS:
         if options.form:  # Stanzas are slow to write and come finished, so there is little to choose between.
+            fewest = 1 << empty_rounds if model.is_pretrained else _FEWEST_DRAFTS
             stanza_options = replace(options, seed=rng.getrandbits(32))
-            samples = model.generate(prompt, max(missing, _FEWEST_DRAFTS), stanza_options)
+            samples = model.generate(prompt, max(missing, fewest), stanza_options)
             selection.add_stanzas([sample.text for sample in samples])
         else:
             rows = max(rows, _DRAFTS_A_POST * missing, _FEWEST_DRAFTS << empty_rounds)

@@ -19,8 +19,8 @@ def read_books(text: str, starts: list[int], kind: Kind | None, tally: Tally) ->
     """Books may be joined in one file. `starts` lie in the markers that end their headers."""
     first = 0
     for start in starts:
-        if start > first:  # An old book has two such markers.
-            end = _END.search(text, start)
+        end = _END.search(text, start)
+        if start > first and (end or not first):  # An old book's small print ends in such a marker too.
             last = end.end() if end else len(text)
             yield from _read_book(text[first:last], start - first, kind, tally)
             first = last
