@@ -59,7 +59,7 @@ def compose(
     seed
         The same seed gives the same posts.
     seconds
-        About how much CPU time one post may take. A hundred posts take ten times that.
+        About how much CPU time one post may take. A hundred take ten to thirty times that.
     json
         Print JSON, with why each post was chosen.
     nul

@@ -24,7 +24,8 @@ _MOST_POSTS = 10_000
 SECONDS = 5.0  # Of one core, for one post.
 _LONGEST = 500  # Characters of a draft, whatever the limits.
 _FEWEST_DRAFTS = 8
-_DRAFTS_A_POST = 4  # At least, however few the seconds.
+_DRAFTS_A_POST = 12  # However many posts are asked for, if one post's seconds would buy them.
+_FEWEST_A_POST = 4  # However few the seconds.
 _MOST_ROWS = 4096  # In one search, whose drafts are all in memory at once.
 _MOST_EMPTY_ROUNDS = 3  # Give up after this many in a row with no new post.
 _OVERRUN = 3  # Times the seconds, after which the search makes do with what it has.
@@ -78,7 +79,8 @@ def choose_posts(
 
     The model reads `prompt` first, and with `keep_prompt` each post opens with it. The corpus and `limits`
     set the length, so `options.length` is not used. One post takes about `seconds` of CPU time, and a
-    hundred ten times that. `recent` holds the bot's latest posts, which the new ones should not sound like.
+    hundred ten times that, or thirty with a base. `recent` holds the bot's latest posts, which the new ones
+    should not sound like.
     """
     check_post_count(count)
     check_seconds(seconds)
@@ -91,8 +93,10 @@ def choose_posts(
     room = max(min([_LONGEST, *(limit.size for limit in limits)]) - len(start.opening), 0)
     # The line ends that close a post are drafted too.
     length = min(model.drafter.usual_length, room) + 3
-    rows = model.drafter.rows_in(seconds * math.sqrt(count), length)
-    deadline = clock() + _OVERRUN * seconds * math.sqrt(count)
+    share = _DRAFTS_A_POST / max(model.drafter.rows_in(seconds, length), _DRAFTS_A_POST)
+    seconds *= max(math.sqrt(count), share * count)
+    rows = model.drafter.rows_in(seconds, length)
+    deadline = clock() + _OVERRUN * seconds
 
     def is_late() -> bool:
         """On a slow host, or with a model that cannot spell. With a seed, the clock has no say."""
@@ -106,7 +110,7 @@ def choose_posts(
             samples = model.generate(prompt, max(missing, fewest), stanza_options)
             selection.add_stanzas([sample.text for sample in samples])
         else:
-            rows = max(rows, _DRAFTS_A_POST * missing, _FEWEST_DRAFTS << empty_rounds)
+            rows = max(rows, _FEWEST_A_POST * missing, _FEWEST_DRAFTS << empty_rounds)
             searches = math.ceil(rows / _MOST_ROWS)
             posts = math.ceil(missing / searches)
             for number in range(searches):
