@@ -66,7 +66,9 @@ class Drafter:
         low, high, _ = _deciles(model)
         least = min(ENOUGH, shape.lengths[5])  # A corpus's very short posts are mostly "Ay, my lord."
         lengths = (max(shape.lengths[low], least), max(shape.lengths[high], least))
-        ranker = Ranker(counts, lengths, trusts_phrases=trusts_phrases, has_run=has_run)
+        ranker = Ranker(
+            counts, lengths, trusts_phrases=trusts_phrases, is_fluent=model.is_pretrained, has_run=has_run
+        )
         work = parameters * max(model.network.window, 1) / (2 if model.is_pretrained else 1)
         return cls(model, shape, ranker, SECONDS_A_TOKEN + _SECONDS_A_PARAMETER * work)
 

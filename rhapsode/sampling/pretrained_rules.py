@@ -16,7 +16,8 @@ from rhapsode.text.normalising import DOCUMENT_BREAK, normalise
 
 _QUOTATION = regex.compile(r"[\"“]\S+(?: [^\s\"“”]+){2}[^\"“”]*+[\"”]|(?<!\w)['‘]\S+(?: \S+){2}.*?['’](?!\w)")
 _CREDIT = regex.compile(
-    r"(?i:\b(?:sa(?:id|ys)|wr(?:ote|ites)|quote[sd]?|put it|according to|words of)\b)"
+    r"(?i:\b(?:sa(?:id|ys|ying)|wr(?:ote|ites)|t(?:old|ells)|repl(?:ied|ies)|put it|according to|words of"
+    r"|(?:ask|comment|tweet|claim|explain)(?:s|ed|ing)|(?:quot|declar|argu)(?:e[sd]?|ing))\b)"
     r"|[\"”'’][.,]? ?(?:[-–—~(]+|by|from|via) ?\S|\p{Lu}\w+: [\"“]"
 )
 _SIGNATURE = regex.compile(r"(?m)(?:^|[.!?] ?)[-–—~]+ ?\p{Lu}[\w.]*(?: \p{Lu}[\w.]*){0,3}\s*$")

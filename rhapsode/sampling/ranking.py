@@ -27,7 +27,10 @@ _SHARPNESS = 3.0  # How hard the search follows the score.
 
 
 class Ranker:
-    """A post is best between `lengths`. Without `trusts_phrases`, `counts` tell only a word's frequency."""
+    """A post is best between `lengths`. Without `trusts_phrases`, `counts` tell only a word's frequency.
+
+    A model that `is_fluent` seldom errs in a word, but loses the thread with each unlikely turn that it takes.
+    """
 
     def __init__(
         self,
@@ -35,12 +38,14 @@ class Ranker:
         lengths: tuple[int, int],
         *,
         trusts_phrases: bool,
+        is_fluent: bool = False,
         has_run: Callable[[Sequence[str]], bool] | None = None,
     ) -> None:
         self._has_run = has_run and lru_cache(1 << 12)(has_run)
         self._lengths = lengths
         self._counts = counts
         self._trusts_phrases = trusts_phrases
+        self._is_fluent = is_fluent
         self._surprise = lru_cache(1 << 12)(self._surprise_of)
         self._unfamiliar = lru_cache(1 << 13)(self._unfamiliarity_of)
         self._affinity = lru_cache(1 << 14)(self._affinity_of)
@@ -64,6 +69,7 @@ class Ranker:
             "sense": _sense(sum(log_probs[start:]), surprise, size),
             "worst word": 0.15 * min(each_word, default=0),
             "ending": 0.4 * sum(log_probs[len(post) - 1 :]),
+            **({"likelihood": 0.1 * sum(log_probs[start:])} if self._is_fluent else {}),
             **terms,
         }
 

@@ -59,6 +59,12 @@ def test_each_fault_lowers_its_term(term, better, worse):
     assert judge(better, ())[term] > judge(worse, ())[term]
 
 
+def test_a_fluent_model_pays_for_each_unlikely_turn():
+    judge = Ranker(COUNTS, (10, 40), trusts_phrases=False, is_fluent=True).judge
+    once, twice = (judge(post, [-1.0] * len(post))["likelihood"] for post in ("Go home.", "Go home. Sit up."))
+    assert twice == pytest.approx(2 * once) and once < 0
+
+
 def test_a_speaker_s_name_or_a_verse_number_earns_nothing():
     judge = Ranker(COUNTS, (10, 40), trusts_phrases=True).judge
     posts = [f"{head}They went home." for head in ("", "12. ", "KING JOHN:\n")]
