@@ -29,7 +29,7 @@ _SHARPNESS = 3.0  # How hard the search follows the score.
 class Ranker:
     """A post is best between `lengths`. Without `trusts_phrases`, `counts` tell only a word's frequency.
 
-    A model that `is_fluent` seldom errs in a word, but loses the thread with each unlikely turn that it takes.
+    A model that `is_fluent` seldom errs in a word, but may lose the thread at each unlikely turn.
     """
 
     def __init__(
