@@ -3,15 +3,12 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice
 from typing import NamedTuple, Self
 
-import numpy as np
-
-from rhapsode.network.network import log_softmax, prefilled
 from rhapsode.sampling.generate import LanguageModel, generate
 from rhapsode.sampling.options import SamplingOptions
-from rhapsode.sampling.ranking import Ranker, Terms, judge_last_line
+from rhapsode.sampling.ranking import Ranker, Terms
 from rhapsode.sampling.search import Draft, Group, search
 from rhapsode.text.ngrams import NgramCounts
 from rhapsode.text.normalising import DOCUMENT_BREAK
@@ -125,21 +122,8 @@ class Drafter:
         return Ranked(post if draft.is_whole else text, draft, terms)
 
     def rank_stanza(self, stanza: str) -> Ranked:
-        """Its form has set its length. A forced rhyme shows in the last line, where no choice was left."""
-        text = stanza.strip()
-        ids = self.model.encode_prompt(text).ids
-        line, word = (
-            min(len(self.model.encode_prompt(each).ids), len(ids)) - 1
-            for each in (text.rpartition("\n")[2], text[len(text.rsplit(maxsplit=1)[0]) :])
-        )
-        state = prefilled(self.model.network, [ids[: -line - 1]])
-        log_probs = [
-            float(log_softmax(state.step(np.array([[last]]))[:, 0])[0, token])
-            for last, token in pairwise(ids[-line - 1 :])
-        ]
-        terms = self.ranker.judge(text, ()) | judge_last_line(log_probs, word)
-        del terms["repeats"]  # The search for its lines has weighed them, and verse may repeat itself.
-        return Ranked(text, Draft(stanza, is_whole=True), terms)
+        """Its form has set its length."""
+        return Ranked(stanza.strip(), Draft(stanza, is_whole=True), self.ranker.judge(stanza.strip(), ()))
 
     def cut(self, ranked: Ranked, part: str, opening: str) -> Ranked:
         """The draft's first part, as a post of its own."""

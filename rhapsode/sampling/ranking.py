@@ -128,14 +128,6 @@ class Ranker:
         return min(fit, 0.2) - 0.3
 
 
-def judge_last_line(log_probs: Sequence[float], last_word: int) -> Terms:
-    """Of a stanza. `log_probs` has one for each token of that line, of which so many are its last word's."""
-    return {
-        "last line": 0.25 * sum(log_probs),
-        "last word": 0.5 * sum(log_probs[len(log_probs) - last_word :]),
-    }
-
-
 def _sense(log_prob: float, surprise: float, size: int) -> float:
     """How much better than word frequencies the model predicts the text. Bare likelihood favours the dull."""
     return 1.5 * (log_prob + surprise) / size

@@ -26,7 +26,6 @@ _LONGEST = 500  # Characters of a draft, whatever the limits.
 _FEWEST_DRAFTS = 8
 _DRAFTS_A_POST = 12  # However many posts are asked for, if one post's seconds would buy them.
 _FEWEST_A_POST = 4  # However few the seconds.
-_STANZAS_A_POST = 2  # Each is a search of its own, and takes a base seconds.
 _MOST_ROWS = 4096  # In one search, whose drafts are all in memory at once.
 _MOST_EMPTY_ROUNDS = 3  # Give up after this many in a row with no new post.
 _OVERRUN = 3  # Times the seconds, after which the search makes do with what it has.
@@ -105,9 +104,10 @@ def choose_posts(
 
     empty_rounds = 0
     while (missing := count - len(selection.chosen)) and empty_rounds < _MOST_EMPTY_ROUNDS:
-        if options.form:
-            stanzas = max(_STANZAS_A_POST * missing, 0 if model.is_pretrained else _FEWEST_DRAFTS)
-            samples = model.generate(prompt, stanzas, replace(options, seed=rng.getrandbits(32)))
+        if options.form:  # Stanzas are slow to write and come finished, so there is little to choose between.
+            fewest = 1 << empty_rounds if model.is_pretrained else _FEWEST_DRAFTS
+            stanza_options = replace(options, seed=rng.getrandbits(32))
+            samples = model.generate(prompt, max(missing, fewest), stanza_options)
             selection.add_stanzas([sample.text for sample in samples])
         else:
             rows = max(rows, _FEWEST_A_POST * missing, _FEWEST_DRAFTS << empty_rounds)

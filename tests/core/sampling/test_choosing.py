@@ -130,14 +130,6 @@ def test_the_search_turns_away_from_openings_that_are_taken(model):
     assert told < blind / 3
 
 
-def test_a_stanza_whose_last_word_is_forced_ranks_lower(model):
-    easy, forced = (
-        model.drafter.rank_stanza(f"He rose and went,\nUnto the children of {word}.").terms
-        for word in ("Israel", "tent")
-    )
-    assert easy["last word"] > forced["last word"] + 1 and easy["last line"] > forced["last line"]
-
-
 def test_a_format_1_model_learns_its_shape_from_its_own_text(model):
     assert model.fingerprints.ngrams is None
     assert model.drafter.shape.separator == LINE and 80 < model.drafter.shape.lengths[5] < 200
