@@ -27,6 +27,7 @@ PARTS: dict[str, Callable[[list[Texts]], None]] = {
 OF_ARCHIVES: dict[str, Callable[[list[Texts]], None]] = {
     "tuning": pretrained.learning,
     "tuned-speed": pretrained.speed,
+    "tuned-interfaces": pretrained.each_interface,
     "precision": pretrained.precision,
     "tuned-posts": pretrained.posts,
 }
@@ -42,7 +43,8 @@ def main(*parts: str, data: Path | None = None, archives: Path | None = None) ->
     data
         A folder of NAME.train.txt and NAME.test.txt. Left out: the built-in Bible.
     archives
-        A folder of NAME.train.jsonl and NAME.test.jsonl, for tuning, tuned-speed, precision and tuned-posts.
+        A folder of NAME.train.jsonl and NAME.test.jsonl, for tuning, precision and the tuned- parts:
+        tuned-speed, tuned-interfaces and tuned-posts.
     """
     known = PARTS | (OF_ARCHIVES if archives else {})
     if unknown := set(parts) - set(known):

@@ -15,6 +15,7 @@ import rhapsode_corpora
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "models/bench"  # Models are kept, so that one part can use another's. Delete it to start anew.
 BIN = Path(sys.executable).parent
+_LONG = 3.0  # Seconds. What takes longer is timed once.
 _PEAK_UNIT = 1 if sys.platform == "darwin" else 1024  # Bytes.
 # A child's peak memory starts at its parent's, so a bare Python starts the command and reports on it.
 _METER = """
@@ -56,7 +57,9 @@ def run(program: str, *arguments: object, stdin: str = "", times: int = 1) -> Co
         with os.fdopen(reading) as meter:
             seconds, peak = map(float, meter.read().split())
         costs.append(Cost(seconds, peak * _PEAK_UNIT / 1e6, done.stdout.decode()))
-    return sorted(costs, key=lambda cost: cost.seconds)[times // 2]
+        if seconds > _LONG:
+            break
+    return sorted(costs, key=lambda cost: cost.seconds)[len(costs) // 2]
 
 
 def seconds_of(action: Callable[[], object], times: int = 3) -> float:
@@ -66,6 +69,8 @@ def seconds_of(action: Callable[[], object], times: int = 3) -> float:
         start = time.perf_counter()
         action()
         taken.append(time.perf_counter() - start)
+        if taken[-1] > _LONG:
+            break
     return statistics.median(taken)
 
 

@@ -8,12 +8,14 @@ import os
 import shutil
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import markovify
 import numpy as np
 
+import interfaces
 import rhapsode
 import rhapsode_corpora
 from measuring import WORK, Texts, run, table, written
@@ -103,7 +105,7 @@ def posts(archives: list[Texts]) -> None:
     """Writes what a blind reading needs: unpicked posts of each way, each ended by NUL."""
     for texts in archives:
         chain = markovify.NewlineText("\n".join(_posts_in(texts.train)))
-        composed = run("rhapsode", "compose", _tuned(texts, 5)[0], "--count", _POSTS, "--seed", 0, "-0")
+        composed = run("rhapsode", "compose", _tuned(texts, 5)[0], "--count", _POSTS, "--seed", 3, "-0")
         ways = {
             "rhapsode": composed.output.split("\0")[:-1],
             "gpt2": _peer_tuned(texts, _GPT_2, _POSTS)["posts"],
@@ -166,6 +168,11 @@ def speed(archives: list[Texts]) -> None:
         ["One post from a cold start", ""],
         ([each, run("rhapsode", "compose", models[each], times=3)] for each in models),
     )
+
+
+def each_interface(archives: list[Texts]) -> None:
+    text = "\n".join(_posts_in(archives[0].test))
+    interfaces.show(partial(interfaces.measure_model, _tuned(archives[0], 5)[0], text))
 
 
 def precision(archives: list[Texts]) -> None:
