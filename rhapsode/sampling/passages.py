@@ -71,7 +71,7 @@ def _single_posts(
     ]
     first_leak = drafter.model.fingerprints.first_leak
     texts = [""] * len(prompts)
-    variety = Variety()
+    variety = Variety(counts_closings=True)
     rng = Rng(options.seed)
     for _ in range(_PRETRAINED_ROUNDS):
         if not (missing := [at for at, text in enumerate(texts) if not text]):

@@ -46,7 +46,7 @@ class Selection:
     ) -> None:
         self.chosen: list[Choice] = []
         self.reasons: Counter[str] = Counter()  # Why drafts were refused.
-        self.variety = Variety(opening, recent)
+        self.variety = Variety(opening, recent, counts_closings=drafter.model.is_pretrained)
         self._drafter = drafter
         self._guards = guards
         self._opening = opening

@@ -59,6 +59,11 @@ def test_each_fault_lowers_its_term(term, better, worse):
     assert judge(better, ())[term] > judge(worse, ())[term]
 
 
+def test_a_stock_ending_wears_out():
+    variety = Variety(posts=["Home, and so to bed."], counts_closings=True)
+    assert variety.term("We supped, then to bed.") < variety.term("We supped, then to sea.") == 0
+
+
 def test_a_fluent_model_pays_for_each_unlikely_turn():
     judge = Ranker(COUNTS, (10, 40), trusts_phrases=False, is_fluent=True).judge
     once, twice = (judge(post, [-1.0] * len(post))["likelihood"] for post in ("Go home.", "Go home. Sit up."))
