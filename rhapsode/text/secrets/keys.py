@@ -131,8 +131,9 @@ GROUPS = [
             Rule(Kind.PASSWORD, rf"(?i)\b(?:pass|login){_HOLDS}(?:\S{{1,64}} ?/ ?)?(?P<secret>{_MIXED})"),
         ],
         words=(
-            "pass", "login", "pw", "heslo", "contraseña", "wachtwoord", "seed phrase", "recovery phrase",
+            "login", "pw", "heslo", "contraseña", "de passe", "wachtwoord", "seed phrase", "recovery phrase",
         ),
+        hint=re.compile(r"pass(?:[\"']| ?(?:[:=]|w[od]|phrase|code)| is)"),
         lines=2,
     ),
     Group(
