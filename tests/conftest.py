@@ -2,6 +2,7 @@
 
 import atexit
 import io
+import math
 import os
 import sys
 import tempfile
@@ -46,7 +47,8 @@ def _no_real_accounts(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _few_drafts(monkeypatch):
-    """Seconds buy a hundredth of what they usually do."""
+    """Seconds buy a hundredth of what they usually do, in this process."""
+    monkeypatch.setattr("rhapsode_bot.bots.generate.CHILD_SECONDS", math.inf)
     monkeypatch.setattr("rhapsode.sampling.posts.SECONDS_A_TOKEN", 2e-3)
 
 

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from rhapsode.errors import RhapsodeError
 from rhapsode_bot.bots import marks
-from rhapsode_bot.bots.generate import add_candidates, model_at, next_posts, writes_in_child
+from rhapsode_bot.bots.generate import add_candidates, model_at, next_posts
 from rhapsode_bot.clock import format_time, moment
 from rhapsode_bot.compose import Choice
 from rhapsode_bot.config import BotConfig
@@ -114,7 +114,7 @@ class Bot:
             self._candidates_uptime = -math.inf
         self._model = model
         trouble = watched.trouble
-        if trouble and model and not writes_in_child(model):
+        if trouble and model and not model.is_pretrained:
             trouble += " The old model stays in use."
         if trouble != slots.model_trouble(self.ledger, self.owner):
             slots.note_model(self.ledger, self.owner, trouble)

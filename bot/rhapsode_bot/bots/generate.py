@@ -21,6 +21,7 @@ from rhapsode_bot.ledger import Ledger, posts, slots
 from rhapsode_bot.lengths import Limit
 
 _SAMPLING = threading.Lock()  # One at a time, so that more bots need no more memory.
+CHILD_SECONDS = 2.0  # A quicker search is over before a process has started.
 _SHARE_OF_GAP = 0.01  # Of the time between two slots, that writing a post may take.
 _SECONDS_FOR_ALL = 15.0  # For bots whose slots come together, as each waits for those before it.
 
@@ -83,7 +84,8 @@ def _write(
     def is_repeat(text: str) -> bool:
         return unwanted(text) or posts.is_repeat(ledger, text)
 
-    model = model_at(bot.model).get()
+    watched = model_at(bot.model)
+    model = watched.get()
     first, second = bot.schedule.upcoming(None, moment(ledger.clock.now()), 2)
     gap = second.timestamp() - first.timestamp()
     order = Order(
@@ -95,13 +97,10 @@ def _write(
         recent=posts.recent_texts(ledger, posts.owner_of(bot.name)),
     )
     settings = PostSettings.of(bot, ledger.path.parent)
+    # The search and the classifier leave 50 MB behind. Only this process has a model that was since replaced.
+    is_worth_a_child = order.seconds >= CHILD_SECONDS and watched.is_current and not model.training.running
     with _SAMPLING:
-        if writes_in_child(model):
+        if model.is_pretrained or is_worth_a_child:
             harm.try_to_prepare()  # Here, because the child has a time limit and writes no log.
             return write_in_child(bot.model, order, settings, is_repeat)
         return write(model, order, settings.guards(is_repeat=is_repeat))
-
-
-def writes_in_child(model: Model) -> bool:
-    """A model trained from nothing takes a few megabytes, and writes sooner than a process starts."""
-    return model.is_pretrained

@@ -45,6 +45,7 @@ class Watched(Generic[T]):
         self._mutex = threading.Lock()
         self._stamp: object = None
         self._value: T | None = None
+        self.is_current = False  # The reading in use is of the file as it is now.
         self.trouble = ""  # What is wrong with the file as it is now.
 
     def stamp(self) -> object:
@@ -55,11 +56,11 @@ class Watched(Generic[T]):
         with self._mutex:
             # A broken reading does not say which files it includes, so it is tried each time.
             if (now := self.stamp()) != self._stamp or (self.trouble and self._includes):
-                self._stamp = now
+                self._stamp, self.is_current = now, False
                 try:
                     value, self.trouble = self._read(), ""
                     if self._value is None or self._ready(value) or not self._ready(self._value):
-                        self._value = value
+                        self._value, self.is_current = value, True
                 except Exception as error:  # A half-copied file can fail in any way.
                     self.trouble = explain(error)
             if self._value is None:

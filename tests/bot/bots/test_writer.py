@@ -1,6 +1,7 @@
-"""A large model writes in a child process, which ends. The small real model stands in for one."""
+"""A long search runs in a child process, which ends."""
 
 import pickle
+import shutil
 import sys
 from pathlib import Path
 from subprocess import Popen
@@ -33,7 +34,7 @@ def test_a_slot_is_written_by_a_child_that_asks_the_parent_about_repeats(
     tmp_path, model_path, mastodon, monkeypatch
 ):
     asked = []
-    monkeypatch.setattr(generate, "writes_in_child", lambda _: True)
+    monkeypatch.setattr(generate, "CHILD_SECONDS", 0)
     monkeypatch.setattr(Model, "generate", None)  # This process must not sample.
     monkeypatch.setattr(
         generate.posts, "is_repeat", lambda _, text: asked.append(text) or "the" in text.split()
@@ -44,6 +45,18 @@ def test_a_slot_is_written_by_a_child_that_asks_the_parent_about_repeats(
     (text,) = mastodon.texts
     assert text in asked and text.startswith("And he") and len(text) <= 90 and "the" not in text.split()
     assert not [child for child in psutil.Process().children() if child not in before]
+
+
+def test_the_old_model_is_used_in_this_process_while_its_file_is_broken(
+    tmp_path, model_path, mastodon, monkeypatch
+):
+    monkeypatch.setattr(generate, "CHILD_SECONDS", 0)
+    with Stage(tmp_path) as stage:
+        shutil.copy(model_path, tmp_path / "model.h5")
+        generate.model_at(tmp_path / "model.h5").get()
+        (tmp_path / "model.h5").write_text("broken")
+        stage.set_up(mastodon).run()
+    assert len(mastodon.posts) == 1
 
 
 def test_the_childs_refusal_is_the_parents(tmp_path):
