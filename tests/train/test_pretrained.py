@@ -158,7 +158,7 @@ def test_an_update_keeps_the_kind_of_model(cli, serve, asked, tuned, model_path)
     assert "Add --base" in cli("train", "m", "posts.jsonl", "--update").refusal()
     model = rhapsode.load(tuned)
     from_hub = replace(model.training.base, name="a/base", revision=COMMIT)
-    modelfile.write(Path("hub.h5"), replace(model, training=replace(model.training, base=from_hub)))
+    modelfile.write(Path("hub.h5"), replace(model, training=replace(model.training, base=from_hub)), {})
     for old in ("hub.h5", model_path):
         shutil.copy(old, "m.h5")
         assert cli("train", "m", "posts.jsonl", "--update").status == 0
