@@ -104,7 +104,9 @@ def test_a_short_paragraph_that_wraps_before_a_capital_is_unwrapped(tmp_path):
     assert novel.text.endswith(short.replace("\n", " "))
 
 
-def test_books_that_were_joined_in_one_file_are_all_read(tmp_path):
-    joined = read([write(tmp_path, {"all.txt": book(POEMS) + "\r\n" + book(PROSE)})]).documents
+@pytest.mark.parametrize("line_end", ["\r\n", "\n", "\r"])
+def test_books_that_were_joined_in_one_file_are_all_read(tmp_path, line_end):
+    text = f"{book(POEMS)}\r\n{book(PROSE)}".replace("\r\n", line_end)
+    joined = read([write(tmp_path, {"all.txt": text})]).documents
     assert [each.kind for each in joined] == ["verse", "verse", "prose"]
     assert joined[2].text == (SENTENCE * 3).strip()

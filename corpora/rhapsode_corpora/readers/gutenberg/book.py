@@ -7,7 +7,7 @@ from rhapsode_corpora.documents import Document, Kind, Tally
 from rhapsode_corpora.readers.gutenberg.blocks import Block, Shape, blocks_of
 from rhapsode_corpora.readers.gutenberg.poems import Poem, prose_poems, verse_poems
 
-_END = re.compile(r"^[* ]{0,9}END OF (?:THE |THIS )?(?:PROJECT GUTENBERG|THIS ETEXT)", re.M | re.I)
+_END = re.compile(r"[\r\n][* ]{0,9}END OF (?:THE |THIS )?(?:PROJECT GUTENBERG|THIS ETEXT)", re.I)
 _CREDIT = re.compile(
     r"(?:This )?(?:e-?(?:text|book) (?:was )?)?(?:produced|prepared|transcribed|scanned) (?:by|from)\b", re.I
 )
