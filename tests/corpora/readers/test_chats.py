@@ -99,6 +99,10 @@ EXPORTS = {stamp: {"in": log(stamp)} for stamp in STAMPS} | {
         ),
         "in/profile/notes.json": json.dumps([{"text": "OTHER"}]),
     },
+    "messenger without an inbox": {
+        "in/messages/ann_1/message.json": messenger(str),
+        "in/profile/notes.json": json.dumps([{"text": "OTHER"}]),
+    },
     "encrypted messenger": {"in": messenger(str, "senderName", "text")},
     "log table": {
         "in/log.csv": "timestamp,user,message\n" + "".join(f'1,{name},"{words}"\n' for name, words in TURNS)

@@ -84,5 +84,5 @@ def _export_folders(file: File, reader: ChatReader) -> list[PurePath]:
         if folder.parent.name == "chats":
             return [folder.parent.parent]
         return [folder] if file.depth or "Export_" in folder.name else [folder / "files", folder / "contacts"]
-    tops = [parent.parent for parent in file.path.parents[2:4] if _META_FOLDERS.fullmatch(parent.name)]
+    tops = [parent.parent for parent in file.path.parents[1:4] if _META_FOLDERS.fullmatch(parent.name)]
     return tops or [folder / "files", folder / "media"]
