@@ -57,13 +57,9 @@ class SamplingOptions:
 
 def in_turn(prompts: Sequence[str], count: int) -> list[str]:
     """A prompt for each of `count` samples."""
-    _check_count(count)
-    return list(islice(cycle(prompts or [""]), count))
-
-
-def _check_count(count: int) -> None:
     if not 1 <= count <= MOST_SAMPLES:
         raise UsageError(f"The count is {count}. Give one from 1 to {MOST_SAMPLES:,}.")
+    return list(islice(cycle(prompts or [""]), count))
 
 
 def check_seconds(seconds: float) -> None:

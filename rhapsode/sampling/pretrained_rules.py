@@ -68,8 +68,9 @@ class PretrainedRules(Rules):
             """What lies wholly in `before` has passed, or is the owner's prompt."""
             return any(found.end() > len(before) for found in pattern.finditer(text))
 
-        quotation, credit = matches(_QUOTATION), matches(_CREDIT)
-        is_credited = (quotation and _CREDIT.search(text)) or (credit and _QUOTATION.search(text))
+        is_credited = (
+            _QUOTATION.search(text) and _CREDIT.search(text) and (matches(_QUOTATION) or matches(_CREDIT))
+        )
         # In a novel, the quotations are its characters' own.
         return bool(self._has_documents and (is_credited or matches(_SIGNATURE))) or matches(_WEB_PAGE)
 

@@ -31,7 +31,8 @@ class Variety:
         words = self._words(post)
         self._openings[words[:_OPENING]] += 1
         self._phrases.update(_phrases(words))
-        self._closings[words[-_CLOSING:]] += self._counts_closings
+        if self._counts_closings:
+            self._closings[words[-_CLOSING:]] += 1
 
     def term(self, post: str) -> float:
         """What to add to a post's score: at most 0, and it only falls as posts are added."""

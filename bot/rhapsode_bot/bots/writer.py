@@ -46,7 +46,7 @@ class Order:
 def write(model: Model, order: Order, guards: Guards) -> list[Choice]:
     """At least one post, or a RhapsodeError that says why there is none."""
     written: dict[str, Choice] = {}
-    failures: list[RhapsodeError] = []
+    failures = []
     guards = guards.with_repeats(lambda text: repeat_key(text) in written)
     for prompt, count in order.prompts.items():
         try:
@@ -62,12 +62,13 @@ def write(model: Model, order: Order, guards: Guards) -> list[Choice]:
                 recent=[*order.recent, *(each.text for each in written.values())],
             )
         except NothingToPost as error:
-            is_named = prompt and order.keep_prompt
-            failures.append(RhapsodeError(f'With the prompt "{prompt}": {error}') if is_named else error)
+            failures.append(
+                f'With the prompt "{prompt}": {error}' if prompt and order.keep_prompt else str(error)
+            )
         else:
             written |= {repeat_key(choice.text): choice for choice in choices}
     if not written:
-        raise failures[0]
+        raise RhapsodeError(failures[0])
     return list(written.values())
 
 

@@ -21,17 +21,15 @@ def read_books(text: str, starts: list[int], kind: Kind | None, tally: Tally) ->
     for start in starts:
         end = _END.search(text, start)
         if start > first and (end or not first):  # An old book's small print ends in such a marker too.
-            last = end.end() if end else len(text)
-            yield from _read_book(text[first:last], start - first, kind, tally)
-            first = last
+            yield from _read_book(text[first : end.start() if end else None], start - first, kind, tally)
+            first = end.end() if end else len(text)
 
 
 def _read_book(text: str, start: int, kind: Kind | None, tally: Tally) -> Iterator[Document]:
     header, rest = text[:start], text[start:].replace("\r\n", "\n").replace("\r", "\n")
     title, author = _field(header, "Title"), _field(header, "Author")
     marker = re.match(r"[^\n]*\*[ \t]*\n|[^\n]*\n[^\n]*\*{3}[ \t]*\n|[^\n]*", rest)  # It may be wrapped.
-    end = _END.search(rest)
-    blocks = _without_credits(blocks_of(rest[marker.end() if marker else 0 : end.start() if end else None]))
+    blocks = _without_credits(blocks_of(rest[marker.end() if marker else 0 :]))
     tally.unwanted["Project Gutenberg headers and licences"] += 1
 
     if poems := _poems(blocks, kind):

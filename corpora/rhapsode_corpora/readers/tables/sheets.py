@@ -24,9 +24,8 @@ def read_sheets(
         except Unreadable as refusal:
             refusals[name] = refusal
     if refusals and len(refusals) == len(names):
-        raise min(
-            refusals.values(), key=lambda refusal: "empty" in refusal.fault
-        )  # The first that is not blank.
+        # The first that is not blank.
+        raise min(refusals.values(), key=lambda refusal: "empty" in refusal.fault)
     for name, each in refusals.items():
         if "empty" not in each.fault:
             tally.skip(f"{printable(name)} in {file}", each.fault, size_of(name))
